@@ -1,0 +1,22 @@
+# Only the bootstrap: the work is in the Snakefile.
+PYTHON ?= python3
+
+.PHONY: all test lint-tools
+
+all: .venv/.synced
+	.venv/bin/snakemake --cores all
+
+test: .venv/.synced
+	.venv/bin/pytest --numprocesses auto
+
+lint-tools: .venv/.synced
+	.uv/bin/uv sync --frozen --inexact --group lint
+
+.venv/.synced: pyproject.toml uv.lock | .uv/bin/uv
+	.uv/bin/uv sync --frozen --inexact --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+	touch $@
+
+.uv/bin/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .uv
+	.uv/bin/python -m pip install --quiet "uv>=0.8"

@@ -1,0 +1,102 @@
+# The article's experiments. config/README.md explains every key.
+seed: 0
+title: The replica method for the machine learning theorist, reproduced
+
+experiments:
+  # Ridge regression (section V)
+  ridge_clean:
+    model: ridge
+    grid:
+      N: 800
+      alpha: &near_and_far
+        - {start: 0.1, stop: 2.5, num: 25}
+        - {start: 4, stop: 1000, num: 7, log: true}
+      lam: [0, 0.01, 0.1, 0.5, 2]
+      sigma2: 0
+    trials: 100
+    plot: {logx: true}
+  ridge_noisy:
+    model: ridge
+    grid: {N: 800, alpha: *near_and_far, lam: [0, 0.01, 0.1, 0.5, 2], sigma2: 0.5}
+    trials: 100
+    plot: {logx: true}
+  ridge_ridgeless:
+    model: ridge
+    grid: {N: 800, alpha: {start: 0.1, stop: 2.5, num: 25}, lam: 0, sigma2: [0, 0.1, 0.25, 0.5]}
+    trials: 200
+  ridge_kink:
+    model: ridge
+    grid:
+      N: 4000
+      alpha: {start: 0.2, stop: 2, num: 19}
+      lam: [0.1, 0.03, 0.01, 0.003]
+      sigma2: 0.5
+    trials: 100
+    plot: {observable: free_energy}
+  phase_diagram:
+    study: ridge_phases
+    grid:
+      lam: {start: 0, stop: 1.5, num: 151}
+      sigma2: {start: 0, stop: 4, num: 81}
+
+  # The spiked matrix (section VI)
+  spiked_sizes:
+    model: spiked
+    grid: {N: [100, 1000, 1e4], snr: {start: 0, stop: 2.5, num: 21}}
+    trials: 200
+
+  # Finite size
+  ridge_large:
+    model: ridge
+    grid: {N: [100, 1000, 1e4, 1e5, 1e6], alpha: [0.5, 2], lam: 0.1, sigma2: 0.5}
+    trials: 50
+  ridge_small:
+    model: ridge
+    grid: {N: [16, 32, 64, 128], alpha: [0.5, 2], lam: 0.1, sigma2: 0.5}
+    trials: 15000
+  spiked_large:
+    model: spiked
+    grid: {N: [1e3, 1e4, 1e5, 1e6, 1e7, 1e8], snr: [0, 1, 1.5]}
+    trials: 200
+    plot: {x: N, observable: top_eigenvalue}
+  spiked_window:
+    study: spiked_window
+    grid: {N: [1e3, 1e6, 1e9, 1e12], window: [-2, -1, 0, 1, 2, 3], trials: 40}
+
+  # Universality
+  ridge_fast:
+    model: ridge
+    grid: {N: 160, alpha: {start: 0.1, stop: 2.5, num: 49}, lam: 0.05, sigma2: 0.5}
+    trials: 500
+  ridge_dense:
+    model: ridge
+    grid:
+      N: 160
+      alpha: {start: 0.25, stop: 2.5, num: 10}
+      lam: 0.05
+      sigma2: 0.5
+      method: dense
+      entries: [gaussian, rademacher, student_t]
+    trials: 40
+  spiked_fast:
+    model: spiked
+    grid: {N: 200, snr: {start: 0, stop: 2.5, num: 21}}
+    trials: 500
+  spiked_dense:
+    model: spiked
+    grid:
+      N: 200
+      snr: {start: 0.25, stop: 2.5, num: 10}
+      method: dense
+      entries: [gaussian, rademacher, student_t]
+    trials: 60
+
+# Each built-in figure, and the experiments that it reads.
+figures:
+  noise_free: [ridge_clean]
+  overfitting_peaks: [ridge_noisy]
+  free_energy_kink: [ridge_kink]
+  learning_curves: [ridge_ridgeless, ridge_clean, ridge_noisy, phase_diagram]
+  spiked_transition: [spiked_sizes]
+  finite_size: [ridge_large, ridge_small, spiked_large, spiked_window]
+  universality: [ridge_fast, ridge_dense, spiked_fast, spiked_dense]

@@ -1,0 +1,23 @@
+# From the repository's root: micromamba create -f environment.yml
+name: replica-lib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - numpy>=2.1
+  - scipy>=1.15
+  - xarray>=2025.1
+  - netcdf4>=1.7
+  - matplotlib-base>=3.10
+  - pydantic>=2.9
+  - scikit-learn>=1.8
+  - sympy>=1.13
+  - pytest>=8
+  - pytest-xdist>=3.6
+  - hypothesis>=6.100
+  - pip
+  - pip:
+      - snakemake>=9.27,<10
+      - uv>=0.8
+      - --editable .

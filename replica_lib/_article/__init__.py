@@ -1,0 +1,1 @@
+"""The parts of the article that belong to no single model."""

@@ -1,0 +1,1 @@
+"""From config files, as people type them, to checked experiments."""

@@ -1,0 +1,106 @@
+"""The shape of a config. What each model's parameters may be is declared with the model."""
+
+import math
+import re
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from replica_lib._config.reading import ConfigError
+from replica_lib._core import limits
+from replica_lib._core.errors import unknown
+
+
+def number(value: Any) -> float | int:
+    """Read a number as people type it. Whole numbers stay exact."""
+    text = str(value).strip().replace("−", "-").replace("∞", "inf")
+    try:
+        parsed = Decimal(re.sub(r"^([+-]?)\.(inf|nan)$", r"\1\2", text, flags=re.IGNORECASE))
+    except InvalidOperation:
+        hint = ": write 0.5 with a point, and a list as [1, 2]" if "," in text else ""
+        raise ValueError(f"{'null' if value is None else value!r} is not a number{hint}") from None
+    if parsed.is_nan():
+        raise ValueError("NaN is not allowed")
+    if parsed.is_finite() and parsed and not 0 < abs(float(parsed)) < math.inf:
+        raise ValueError(f"{value} is beyond the range of floating-point numbers")
+    whole = abs(parsed) < 2**64 and parsed == parsed.to_integral_value()
+    return int(parsed) if whole else float(parsed)
+
+
+Whole = Annotated[int, BeforeValidator(number)]
+Finite = Annotated[float, BeforeValidator(number), Field(allow_inf_nan=False)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+
+
+class Section(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise ValueError(f"expected keys from {', '.join(cls.model_fields)}, not {data!r}")
+        for key in data:
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class Range(Section):
+    start: Finite
+    stop: Finite
+    num: Annotated[Whole, Field(ge=1)]
+    log: bool = False
+
+    def values(self) -> list[float]:
+        limits.check_points(self.num)
+        if self.log and min(self.start, self.stop) <= 0:
+            raise ValueError("a range with log: true needs start > 0 and stop > 0")
+        spaced = (np.geomspace if self.log else np.linspace)(self.start, self.stop, self.num)
+        if not self.log:
+            spaced[1:-1][abs(spaced[1:-1]) < 1e-15 * abs(self.stop - self.start)] = 0
+        # Rounded so that .sel(alpha=0.3) finds the point.
+        return [float(f"{value:.14g}") for value in spaced]
+
+
+class Plot(Section):
+    x: str | None = None
+    color: str | None = None
+    panels: str | None = None
+    observable: str | list[str] | None = None
+    logx: bool | None = None
+    logy: bool | None = None
+
+
+class ExperimentSection(Section):
+    model: str | None = None
+    study: str | None = None
+    grid: dict[str, Any] = {}
+    trials: Annotated[Whole, Field(ge=0, le=10**9)] | None = None
+    seed: Seed | None = None
+    plot: Plot = Plot()
+    caption: str = ""
+
+
+class ConfigFile(Section):
+    defaults: bool = True
+    seed: Seed = 0
+    title: str = "Theory against simulation"
+    experiments: dict[str, ExperimentSection | None] = {}
+    figures: dict[str, list[str] | str | None] = {}
+
+
+Shape = TypeVar("Shape", bound=Section)
+
+
+def validate(shape: type[Shape], data: Any) -> Shape:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        # Pydantic adds the name of the union member that it tried.
+        keys = [str(key) for key in error["loc"] if key not in ("str", "list[str]")]
+        message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        if error["type"] not in ("value_error", "missing"):
+            message += f", not {error['input']!r}"
+        raise ConfigError(f"{'.'.join(keys)}: {message}" if keys else message) from None

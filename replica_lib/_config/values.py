@@ -1,0 +1,55 @@
+"""Turn the text of a grid into a model's arguments."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from replica_lib._config.schema import Range, number, validate
+from replica_lib._core.errors import unknown
+from replica_lib._core.parameters import Number, Parameter, Setting
+
+
+def parse_grid(parameters: Sequence[Parameter], grid: Mapping[str, Any]) -> dict[str, Any]:
+    """Return plain values in the order of `parameters`. An error starts with the key."""
+    declared = {parameter.name: parameter for parameter in parameters}
+    values = {}
+    for name, value in grid.items():
+        if name not in declared:
+            raise ValueError(f"{name}: {unknown('parameter', name, declared)}")
+        try:
+            if value is not None:
+                values[name] = _parse(declared[name], value)
+        except ValueError as error:
+            raise ValueError(f"{name}: {str(error).removeprefix(name + ' ')}") from None
+    return {name: values[name] for name in declared if name in values}
+
+
+def _parse(parameter: Parameter, value: Any) -> Any:
+    if isinstance(parameter, Setting):
+        return _numbers(value) if parameter.kind == "numbers" else value
+    items = value if isinstance(value, list) else [value]
+    if not items:
+        raise ValueError(f"is empty; it must hold {parameter.allowed}")
+    if isinstance(parameter, Number):
+        parsed = parameter.parse([x for item in items for x in _expand(parameter, item)]).tolist()
+    elif all(isinstance(item, str) for item in items):
+        parsed = items
+    else:
+        raise parameter.refuse(value)
+    repeated, count = Counter(parsed).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"the value {repeated} is repeated")
+    return parsed if isinstance(value, list | dict) else parsed[0]
+
+
+def _expand(parameter: Number, item: Any) -> Sequence[float]:
+    if not isinstance(item, dict):
+        return [number(item)]
+    values = validate(Range, item).values()
+    return [round(value) for value in values] if parameter.integer else values
+
+
+def _numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _numbers(value[key]) for key in sorted(value)}
+    return [_numbers(item) for item in value] if isinstance(value, list) else number(value)

@@ -1,0 +1,1 @@
+"""Machinery that every model shares. Nothing here imports a model or matplotlib."""

@@ -1,0 +1,60 @@
+"""Evaluate a prediction over a grid."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import xarray as xr
+
+from replica_lib._core import limits, progress, provenance
+from replica_lib._core.errors import ConvergenceError
+from replica_lib._core.grid import Grid, Points
+from replica_lib._core.parameters import Array, Number, Parameter, Variable
+
+BETA = Number(
+    "beta",
+    "inverse temperature",
+    r"\beta",
+    exclude_low=True,
+    infinite=True,
+    default=float("inf"),
+    aliases=("β",),
+)
+FREE_ENERGY = Variable("free_energy", "free energy", "f")
+REPLICON = Variable("replicon", "replicon eigenvalue")
+RESIDUAL = Variable("residual", "residual of the saddle-point equations")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theory:
+    """`solve` maps points to one array for each variable, and to their `residual`."""
+
+    model: str
+    parameters: tuple[Parameter, ...]
+    variables: tuple[Variable, ...]
+    solve: Callable[[Points], Mapping[str, Array]]
+    check: Callable[[Points], None] = lambda points: None
+    tolerance: float = 1e-10
+    seconds: Callable[[Points], float] = lambda points: 2e-5 * points.size
+
+    def output_bytes(self, grid: Grid) -> int:
+        return 8 * grid.size * sum(variable.size for variable in self.variables)
+
+    def grid(self, values: Mapping[str, Any]) -> Grid:
+        """Check everything that can be checked without solving."""
+        grid = Grid(self.parameters, values)
+        limits.check_output(self.output_bytes(grid))
+        self.check(grid.points)
+        return grid
+
+    def evaluate(self, values: Mapping[str, Any], show_progress: bool = False) -> xr.Dataset:
+        grid = self.grid(values)
+        with progress.shown(show_progress):
+            flat = self.solve(grid.points)
+        grid.points.require(
+            flat["residual"] <= self.tolerance,
+            f"the saddle's residual stayed above {self.tolerance:g}",
+            ConvergenceError,
+        )
+        result = grid.dataset((*self.variables, RESIDUAL), flat)
+        return result.assign_attrs(provenance.attributes(self.model, "theory", grid.record))

@@ -1,0 +1,1 @@
+"""The jobs behind the Snakemake rules: what they are, when they are stale, and how they run."""

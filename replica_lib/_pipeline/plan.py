@@ -1,0 +1,88 @@
+"""Every job of a config, found by its first output."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from replica_lib import _registry
+from replica_lib._config.loading import Config
+from replica_lib._core.catalogue import Model
+from replica_lib._core.simulation import Cost
+from replica_lib._pipeline.experiment_jobs import ModelJobs, study_jobs
+from replica_lib._pipeline.job import RESULTS, Job
+from replica_lib._pipeline.shards import Shard
+
+FIGURES = RESULTS / "figures"
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._models: dict[str, ModelJobs] = {}
+        self._computing: dict[str, list[Job]] = {}
+        for name, experiment in config.experiments.items():
+            if isinstance(experiment.subject, Model):
+                self._models[name] = ModelJobs(experiment, experiment.subject)
+                self._computing[name] = list(self._models[name])
+            else:
+                self._computing[name] = list(study_jobs(experiment, experiment.subject))
+        jobs = [job for jobs in self._computing.values() for job in jobs]
+        jobs += self._figure_jobs()
+        self.targets = [path.as_posix() for job in jobs for path in job.outputs]
+        jobs += [part for job in jobs for part in job.parts]
+        self._jobs = {job.outputs[0]: job for job in jobs}
+
+    def job(self, output: str) -> Job:
+        path = Path(output)
+        if path not in self._jobs:
+            # A cluster node plans anew, and may cut differently once other shards exist.
+            shard = Shard.parse(path.stem)
+            assert shard is not None
+            job = self._models[path.parts[1]].shard(shard)
+            if job.outputs[0] != path:
+                raise ValueError(f"{path} belongs to another config or version of the code")
+            self._jobs[path] = job
+        return self._jobs[path]
+
+    def names(self, pattern: str) -> list[str]:
+        """Return what `{}` stands for, in every target that matches the pattern."""
+        before, after = pattern.split("{}")
+        matching = [t for t in self.targets if t.startswith(before) and t.endswith(after)]
+        return [target.removeprefix(before).removesuffix(after) for target in matching]
+
+    def _figure_jobs(self) -> Iterator[Job]:
+        for name, sources in self.config.figures.items():
+            draw = _registry.figures()[name].draw
+            yield self._drawing(name, "figure:draw", sources, draw)
+        for name, experiment in self.config.experiments.items():
+            subject = experiment.subject
+            if isinstance(subject, Model):
+                assert experiment.view is not None
+                yield self._drawing(name, "figure:draw_model", [name], view=asdict(experiment.view))
+            else:
+                yield self._drawing(name, "figure:draw", [name], subject.draw)
+                if subject.animate:
+                    yield self._drawing(name, "figure:animate", [name], subject.animate)
+
+    def _drawing(
+        self, name: str, task: str, sources: Sequence[str], function: str = "", **arguments: Any
+    ) -> Job:
+        suffixes = ["gif"] if task == "figure:animate" else ["png", "pdf"]
+        needs = [job for source in sources for job in self._computing[source]]
+        arguments["sources"] = self.locations(sources)
+        return Job(
+            task=task,
+            outputs=[FIGURES / f"{name}.{suffix}" for suffix in suffixes],
+            arguments=arguments | ({"function": function} if function else {}),
+            code=[function.partition(":")[0]],
+            needs=needs,
+            depends_on=metadata.version("matplotlib"),
+            cost=Cost(seconds=20, memory=max(job.cost.memory for job in needs) / 2),
+        )
+
+    def locations(self, names: Sequence[str]) -> list[tuple[str, bool]]:
+        """Return the arguments of `Results` for each experiment."""
+        experiments = self.config.experiments
+        return [((RESULTS / name).as_posix(), experiments[name].trials > 0) for name in names]

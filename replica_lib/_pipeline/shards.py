@@ -1,0 +1,62 @@
+"""Cut a simulation into shards of similar cost, reusing those already on disk.
+
+A shard is a run of instances and a run of trials. How a simulation is cut changes no sample.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+SECONDS = 8  # about ten times a job's start-up
+MAX_SHARDS = 1000  # beyond this, shards grow instead
+_LEAST_TRIALS = 4
+
+
+@dataclass(frozen=True)
+class Shard:
+    instances: range
+    trials: range
+
+    @property
+    def name(self) -> str:
+        instances, trials = self.instances, self.trials
+        return f"instances{instances.start}-{instances.stop}_trials{trials.start}-{trials.stop}"
+
+    @classmethod
+    def parse(cls, name: str) -> "Shard | None":
+        match = re.fullmatch(r"instances(\d+)-(\d+)_trials(\d+)-(\d+)", name)
+        if match is None:
+            return None
+        bounds = list(map(int, match.groups()))
+        return cls(range(*bounds[:2]), range(*bounds[2:]))
+
+
+def cover(seconds: Sequence[float], trials: int, existing: Iterable[Shard]) -> Iterator[Shard]:
+    """Cover every instance and trial. `seconds` is the cost of one trial of each instance."""
+    longest: dict[range, dict[int, Shard]] = {}
+    for shard in sorted(existing, key=lambda shard: shard.trials.stop):
+        if shard.trials:
+            longest.setdefault(shard.instances, {})[shard.trials.start] = shard
+    budget = max(SECONDS, sum(seconds) * trials / MAX_SHARDS)
+    for instances in _runs_of_instances(seconds):
+        most = max(1, int(budget / sum(seconds[instances.start : instances.stop])))
+        done, start = longest.get(instances, {}), 0
+        while start < trials:
+            gap = min([trials, *(first for first in done if first > start)]) - start
+            length = math.ceil(gap / math.ceil(gap / most))
+            shard = done.get(start) or Shard(instances, range(start, start + length))
+            yield shard
+            start = shard.trials.stop
+
+
+def _runs_of_instances(seconds: Sequence[float]) -> Iterator[range]:
+    """These do not depend on the number of trials, so that more trials only add shards."""
+    budget = max(SECONDS / _LEAST_TRIALS, 2 * sum(seconds) / MAX_SHARDS)
+    start, total = 0, 0.0
+    for index, cost in enumerate(seconds):
+        if total + cost > budget and index > start:
+            yield range(start, index)
+            start, total = index, 0.0
+        total += cost
+    yield range(start, len(seconds))

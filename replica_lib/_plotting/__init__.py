@@ -1,0 +1,1 @@
+"""One style and one way to draw curves, for every figure. Nothing here knows a model."""

@@ -1,0 +1,143 @@
+"""Theory as lines and simulation as points, on one set of axes."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from replica_lib._core.parameters import Array
+from replica_lib._plotting import style
+
+Where = dict[Any, int]
+
+
+def slices(sizes: Mapping[Any, int]) -> Iterator[Where]:
+    for indices in itertools.product(*map(range, sizes.values())):
+        yield dict(zip(sizes, indices, strict=True))
+
+
+def select(data: Any, where: Where) -> Any:
+    return None if data is None else data.isel(where, missing_dims="ignore")
+
+
+def label(where: Where, *datasets: xr.Dataset | xr.DataArray | None) -> str:
+    parts = []
+    for dim, index in where.items():
+        holder = next(data for data in datasets if data is not None and dim in data.dims)
+        parts.append(style.value_label(holder[dim][index]))
+    return ", ".join(parts)
+
+
+def series(data: xr.DataArray, *along: str) -> Iterator[tuple[xr.DataArray, dict[str, Any]]]:
+    """Yield each slice that keeps the dimensions `along`, with its colour, marker and label."""
+    wheres = list(slices({dim: size for dim, size in data.sizes.items() if dim not in along}))
+    looks = zip(wheres, style.colors(len(wheres)), itertools.cycle(style.MARKERS))
+    for where, color, marker in looks:
+        yield data.isel(where), {"color": color, "marker": marker, "label": label(where, data)}
+
+
+def series_sizes(
+    line: xr.Dataset, points: xr.Dataset | None, x: str, observable: str
+) -> dict[Any, int]:
+    sizes = dict(line[observable].sizes)
+    if points is not None and f"{observable}_mean" in points:
+        sizes = dict(points[f"{observable}_mean"].sizes) | sizes
+    return {dim: size for dim, size in sizes.items() if dim != x}
+
+
+def draw_curves(
+    axes: Axes,
+    line: xr.Dataset,
+    points: xr.Dataset | None,
+    x: str,
+    observable: str,
+    spread: str = "sem",
+    colors: Sequence[Any] | None = None,
+) -> list[Line2D]:
+    """Draw one series for each value of every dimension but `x`; return their legend entries."""
+    sizes = series_sizes(line, points, x, observable)
+    wheres = list(slices(sizes))
+    simulated = points if points is not None and f"{observable}_mean" in points else None
+    looks = zip(wheres, colors or style.colors(len(wheres)), itertools.cycle(style.MARKERS))
+    handles = []
+    for where, color, marker in looks:
+        # What is the same in every series, such as the theory for each N, is drawn once, in black.
+        own_line = not sizes or bool(sizes.keys() & set(line[observable].dims))
+        if own_line or not handles:
+            _draw_line(axes, select(line[observable], where), x, color if own_line else "k")
+        own_points = False
+        if simulated is not None:
+            own_points = not sizes or bool(sizes.keys() & set(simulated[f"{observable}_mean"].dims))
+            if own_points or not handles:
+                look = {"color": color if own_points else "k", "marker": marker}
+                draw_points(axes, select(simulated, where), x, observable, spread, **look)
+        handles.append(
+            Line2D(
+                [],
+                [],
+                color=color,
+                marker=marker if own_points else "",
+                linestyle="-" if own_line else "",
+                label=label(where, line, simulated),
+            )
+        )
+    holder = line if x in line.coords or points is None else points
+    axes.set(xlabel=style.axis_label(holder[x]), ylabel=style.axis_label(line[observable]))
+    return handles if sizes else []
+
+
+def _draw_line(axes: Axes, theory: xr.DataArray, x: str, color: Any) -> None:
+    if x not in theory.coords:
+        if np.isfinite(theory.item()):
+            axes.axhline(theory.item(), color=color)
+    elif theory.size == 1 or theory[x].dtype.kind not in "if":
+        axes.plot(np.ravel(theory[x]), np.ravel(theory), "_", color=color, ms=16, mew=1.3)
+    else:
+        theory = theory.sortby(x)
+        axes.plot(theory[x], theory, color=color)
+
+
+def draw_points(
+    axes: Axes, points: xr.Dataset, x: str, observable: str, spread: str = "sem", **look: Any
+) -> None:
+    """Draw means with error bars; where tails are heavy, open medians with their quartiles."""
+    quartiles = points[f"{observable}_quantiles"].sel(quantile=[0.25, 0.5, 0.75])
+    position, mean, error, sem, low, median, high = (
+        np.ravel(values)
+        for values in xr.broadcast(
+            points.coords.get(f"{x}_realised", points[x]),
+            points[f"{observable}_mean"],
+            points[f"{observable}_{spread}"],
+            points[f"{observable}_sem"],
+            *quartiles.transpose("quantile", ...),
+        )
+    )
+    usual = np.isfinite(sem) & np.isfinite(mean)
+    heavy = ~np.isfinite(sem) & np.isfinite(high)
+    look |= {"linestyle": "", "elinewidth": 0.8, "markeredgewidth": 0.7, "zorder": 3}
+    axes.errorbar(position[usual], mean[usual], error[usual], **look)
+    if heavy.any():
+        bars = median[heavy] - low[heavy], high[heavy] - median[heavy]
+        look |= {"markerfacecolor": "white", "label": "_median"}
+        axes.errorbar(position[heavy], median[heavy], bars, **look)
+
+
+def key(all_axes: Iterable[Axes], bars: str = "s.e.") -> list[Line2D]:
+    """Return legend entries that explain the lines and points that were drawn."""
+    drawn = [container.get_label() for axes in all_axes for container in axes.containers]
+    entries = [Line2D([], [], color="k", label="theory")]
+    point: dict[str, Any] = {"color": "k", "marker": "o", "linestyle": "", "markeredgewidth": 0.7}
+    if drawn:
+        entries.append(Line2D([], [], label=f"mean ± {bars}", **point))
+    if "_median" in drawn:
+        entries.append(Line2D([], [], markerfacecolor="white", label="median, quartiles", **point))
+    return entries
+
+
+def guide(axes: Axes, x: Array, y: Array, text: str) -> Line2D:
+    """Draw an asymptote, and return its legend entry."""
+    return axes.plot(x, y, label=text, **style.GUIDE)[0]

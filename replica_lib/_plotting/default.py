@@ -1,0 +1,116 @@
+"""The figure that every experiment gets, whatever its model and grid."""
+
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from replica_lib._core.view import View, looks_logarithmic
+from replica_lib._plotting import curves, style
+
+_LEGEND_ROWS = 12
+_MOST_SERIES = 40
+
+
+def draw(line: xr.Dataset, points: xr.Dataset | None, view: View) -> Figure:
+    sizes = dict(line.sizes) if points is None else dict(points.sizes) | dict(line.sizes)
+    wheres = list(curves.slices({dim: sizes[dim] for dim in view.panels if dim in sizes}))
+    cells = [(observable, where) for observable in view.observables for where in wheres]
+    columns = len(wheres) if 1 < len(wheres) <= 3 else 2 if len(cells) == 4 else min(len(cells), 3)
+    figure, all_axes = style.panels(math.ceil(len(cells) / columns), columns, margin=1.7)
+    handles: dict[Any, Any] = {}
+    scale = None
+    for axes, (observable, where) in zip(all_axes, cells, strict=False):
+        cell = curves.select(line, where), curves.select(points, where)
+        cell_line, cell_points, note = _thin(*cell, view.x, observable)
+        colors, scale = _color_scale(cell_line, cell_points, view.x, observable)
+        drawn = curves.draw_curves(axes, cell_line, cell_points, view.x, observable, colors=colors)
+        handles |= {} if scale else {handle.get_label(): handle for handle in drawn}
+        axes.set_title("; ".join(filter(None, [curves.label(where, line, points), note])))
+        _scale_x(axes, (line if view.x in line.coords or points is None else points)[view.x], view)
+        _scale_y(axes, cell_line[observable], view.logy)
+    for axes in all_axes[len(cells) :]:
+        axes.remove()
+    entries = [*handles.values(), *curves.key(all_axes[: len(cells)])]
+    if scale:
+        figure.colorbar(scale[0], ax=all_axes[: len(cells)], label=scale[1])
+        figure.legend(handles=entries, loc="outside lower center", ncols=3)
+    else:
+        ncols = math.ceil(len(entries) / (_LEGEND_ROWS + 3))
+        figure.set_figwidth(figure.get_figwidth() + 1.7 * (ncols - 1))
+        figure.legend(handles=entries, loc="outside right center", ncols=ncols)
+    title = _fixed_values(line if points is None else points, view)
+    figure.suptitle(title, x=0.01, ha="left", fontsize="medium")
+    return figure
+
+
+def _thin(line: xr.Dataset, points: Any, x: str, observable: str) -> tuple[xr.Dataset, Any, str]:
+    """Keep evenly spaced series when there are too many to tell apart, and say so."""
+    sizes = curves.series_sizes(line, points, x, observable)
+    kept = dict(sizes)
+    while math.prod(kept.values()) > _MOST_SERIES:
+        largest = max(kept, key=kept.__getitem__)
+        kept[largest] = math.ceil(kept[largest] / 2) if kept[largest] > 80 else kept[largest] - 1
+    if kept == sizes:
+        return line, points, ""
+    where: Any = {dim: np.linspace(0, sizes[dim] - 1, kept[dim]).astype(int) for dim in sizes}
+    note = f"{math.prod(kept.values())} of {math.prod(sizes.values())} curves"
+    return curves.select(line, where), curves.select(points, where), note
+
+
+def _color_scale(line: xr.Dataset, points: Any, x: str, observable: str) -> tuple[Any, Any]:
+    """Replace a legend that would be too long by a colour bar."""
+    sizes = {d: n for d, n in curves.series_sizes(line, points, x, observable).items() if n > 1}
+    if len(sizes) != 1 or max(sizes.values()) <= _LEGEND_ROWS:
+        return None, None
+    (dim,) = sizes
+    coordinate = (line if dim in line.dims else points)[dim]
+    values = coordinate.values
+    if values.dtype.kind not in "if" or not np.isfinite(values).all():
+        return None, None
+    norm = LogNorm if values.min() > 0 and looks_logarithmic(values) else Normalize
+    scale = ScalarMappable(norm(values.min(), values.max()), style.SEQUENTIAL)
+    return list(scale.to_rgba(values)), (scale, style.axis_label(coordinate))
+
+
+def _scale_x(axes: Axes, coordinate: xr.DataArray, view: View) -> None:
+    values = np.ravel(coordinate)
+    if view.logx and values.min() > 0:
+        axes.set_xscale("log")
+    elif view.logx:
+        # Linear below the least positive value, so that zero stays on the axis.
+        least = 10 ** math.floor(math.log10(values[values > 0].min()))
+        axes.set_xscale("symlog", linthresh=least, linscale=0.5)
+        axes.set_xlim(left=min(values.min(), -0.2 * least))
+    elif values.dtype.kind == "i":
+        axes.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True))
+    elif values.dtype.kind != "f":
+        axes.margins(x=0.2)
+
+
+def _scale_y(axes: Axes, theory: xr.DataArray, logy: bool | None) -> None:
+    values = np.ravel(theory)
+    finite = values[np.isfinite(values)]
+    if finite.size == 0:
+        axes.text(0.5, 0.5, "infinite everywhere", ha="center", transform=axes.transAxes)
+        return
+    if logy is None:
+        logy = finite.min() > 0 and finite.max() > 30 * finite.min()
+    typical = np.quantile(finite, 0.9)
+    diverges = finite.max() > 10 * typical > 0 and finite.size > 50
+    if logy and finite.max() > 0:
+        axes.set_yscale("log", nonpositive="mask")
+    elif diverges and finite.min() >= 0:
+        axes.set_ylim(-0.05 * typical, 2.5 * typical)
+
+
+def _fixed_values(data: xr.Dataset, view: View) -> str:
+    """Name the model and the values that the whole figure shares."""
+    fixed = [style.value_label(data[name]) for name in view.fixed]
+    return ", ".join([str(data.attrs["model"]).replace("_", " "), *fixed])

@@ -1,0 +1,42 @@
+"""Everything that the workflow can run, collected from each package's `_catalogue.py`."""
+
+import importlib
+from functools import cache
+from typing import Any
+
+from replica_lib._core.catalogue import Figure, Model, Study
+from replica_lib._core.errors import unknown
+
+# In the order of the report. A model's package has the model's name.
+PACKAGES = (
+    "ridge",
+    "spiked",
+    "_article",
+)
+
+
+def _offered(package: str, name: str) -> Any:
+    return getattr(importlib.import_module(f"replica_lib.{package}._catalogue"), name, ())
+
+
+def model(name: str) -> Model:
+    """Return one model without importing the others."""
+    found = _offered(name, "MODEL") if name in PACKAGES else None
+    if not found:
+        raise ValueError(unknown("model", name, models()))
+    return found
+
+
+@cache
+def models() -> dict[str, Model]:
+    return {package: found for package in PACKAGES if (found := _offered(package, "MODEL"))}
+
+
+@cache
+def studies() -> dict[str, Study]:
+    return {study.name: study for package in PACKAGES for study in _offered(package, "STUDIES")}
+
+
+@cache
+def figures() -> dict[str, Figure]:
+    return {item.name: item for package in PACKAGES for item in _offered(package, "FIGURES")}

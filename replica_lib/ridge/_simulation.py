@@ -1,0 +1,75 @@
+"""Ridge regression at finite size."""
+
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core import entries as matrix_entries
+from replica_lib._core import regression
+from replica_lib._core.grid import Points
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
+from replica_lib._core.theory import BETA, FREE_ENERGY
+from replica_lib.ridge import _bidiagonal, _dense
+
+
+def simulate(
+    *,
+    N: ArrayLike,
+    alpha: ArrayLike,
+    lam: ArrayLike,
+    sigma2: ArrayLike,
+    trials: int = 100,
+    seed: int = 0,
+    method: ArrayLike = "fast",
+    entries: ArrayLike = "gaussian",
+    dof: ArrayLike = matrix_entries.DOF.default,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Minimise H on P = round(αN) random samples, `trials` times at each grid point.
+
+    `gen_error` is ‖w − w*‖²/N, `train_error` is ‖Xw − y‖²/P and `free_energy` is min H/2N. At
+    λ = 0, w is the least-squares solution of least norm. One draw serves every λ and σ², so their
+    errors are correlated.
+
+    `method="fast"` has exactly the law of `"dense"`, for Gaussian data. `"dense"` also takes
+    `entries="rademacher"` and `"student_t"` (with `dof` degrees of freedom), of variance 1/N.
+    """
+    grid = {"N": N, "alpha": alpha, "lam": lam, "sigma2": sigma2}
+    sampler = {"method": method, "entries": entries, "dof": dof}
+    return SIMULATION.simulate(grid | sampler, trials, seed, progress)
+
+
+def _sample(points: Points, streams: Streams) -> Trials:
+    sampler = _bidiagonal if points["method"][0] == "fast" else _dense
+    return sampler.sample(points, streams)
+
+
+def _cost(points: Points) -> Cost:
+    short, long = sorted((float(points["N"][0]), float(points["P"][0])))
+    if points["method"][0] == "fast":
+        return Cost(2e-5 + 4e-8 * short + points.size * (8e-6 + 4e-8 * short), 130 * short)
+    seconds = 1e-4 + 1e-7 * short * long + 3e-10 * short**2 * long + 3e-5 * points.size
+    return Cost(seconds, 32 * short * long + 40 * short**2)
+
+
+def _check(points: Points) -> None:
+    regression.check_samples(points)
+    matrix_entries.check_method(points)
+
+
+SIMULATION = Simulation(
+    model="ridge",
+    parameters=(
+        regression.N,
+        regression.ALPHA,
+        regression.LAM,
+        regression.SIGMA2,
+        *matrix_entries.SAMPLER_PARAMETERS,
+    ),
+    variables=(regression.GEN_ERROR, regression.TRAIN_ERROR, FREE_ENERGY),
+    instance=("N", "P", *matrix_entries.SAMPLER_NAMES),
+    sample=_sample,
+    cost=_cost,
+    realise=regression.realise_samples,
+    check=_check,
+    assumes={"beta": BETA.default},
+)

@@ -1,0 +1,114 @@
+"""The replica-symmetric saddle of ridge regression.
+
+Every expression is a sum or product of positive terms, so that none loses digits near λ = 0 or
+α = 1.
+"""
+
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core.arithmetic import ratio
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array, Variable
+from replica_lib._core.regression import ALPHA, BIAS, GEN_ERROR, LAM, SIGMA2, TRAIN_ERROR, VARIANCE
+from replica_lib._core.roots import find_root
+from replica_lib._core.theory import BETA, FREE_ENERGY, REPLICON, Theory
+
+
+def theory(
+    *, alpha: ArrayLike, lam: ArrayLike, sigma2: ArrayLike, beta: ArrayLike = math.inf
+) -> xr.Dataset:
+    """Solve the saddle-point equations at N → ∞.
+
+    With Q = (q/β) I + q₀ 11ᵀ, Q̂ = β q̂ I + β² q̂₀ 11ᵀ and κ = q + λ, they are
+
+        q̂ = α/κ,  q = 1/(1 + q̂),  q̂₀ = −α(q₀ + σ²)/κ²,  q₀ = (1 − q̂₀)/(1 + q̂)².
+
+    `gen_error` is ⟨‖w − w*‖²⟩/N = q₀ + q/β, `train_error` is ⟨‖Xw − y‖²⟩/P, `free_energy` is
+    −⟨log Z⟩/(βN), and `replicon` is 1 − α/(κ + α)². `lam=0` is the exact limit λ → 0, and what
+    diverges there is infinite.
+    """
+    return THEORY.evaluate({"alpha": alpha, "lam": lam, "sigma2": sigma2, "beta": beta})
+
+
+def _kappa_equation(log_kappa: Array, alpha: Array, lam: Array) -> Array:
+    """κ = λ + κ/(κ + α), arranged so that α − 1 is formed first, which is exact near α = 1."""
+    kappa = np.exp(log_kappa)
+    return (kappa + (alpha - 1)) / (kappa + alpha) - lam / kappa
+
+
+def _solve_kappa(points: Points) -> tuple[Array, Array, Array]:
+    """Return κ, λ/κ, and the relative error of κ that a Newton step would correct."""
+    alpha, lam = points["alpha"], points["lam"]
+    kappa = np.maximum(1 - alpha, 0)
+    shrinkage = np.maximum(alpha - 1, 0) / alpha
+    residual = np.zeros(points.size)
+    if (ridged := lam > 0).any():
+        args = alpha[ridged], lam[ridged]
+        bracket = np.log(args[1]) - 1, np.log1p(args[1]) + 1
+        with np.errstate(divide="ignore"):
+            root = find_root(_kappa_equation, *bracket, args, points.take(ridged))
+        kappa[ridged] = np.exp(root)
+        shrinkage[ridged] = args[1] / kappa[ridged]
+        slope = kappa / (kappa + alpha) ** 2 + shrinkage
+        residual[ridged] = abs(_kappa_equation(root, *args)) / slope[ridged]
+    return kappa, shrinkage, residual
+
+
+def solve(points: Points) -> dict[str, Array]:
+    alpha, lam, sigma2, beta = (points[name] for name in ("alpha", "lam", "sigma2", "beta"))
+    kappa, shrinkage, residual = _solve_kappa(points)
+    total = kappa + alpha
+    q, learned = kappa / total, alpha / total
+    gamma = learned / total
+    stability = shrinkage + q / total  # 1 − γ
+    bias = q**2
+    quenched_variance = ratio(gamma * (bias + sigma2), stability)
+    q0 = bias + quenched_variance
+    # −q̂₀ = α(q₀ + σ²)/κ², with q₀ + σ² = (q² + σ²)/(1 − γ).
+    minus_q0_hat = ratio(gamma + alpha * ratio(ratio(sigma2, kappa), kappa), stability)
+    ground_state = (learned + alpha * ratio(sigma2, kappa)) / 2
+    return {
+        "gen_error": q0 + q / beta,
+        "train_error": shrinkage * (ratio(shrinkage, stability) * (bias + sigma2) + q / beta),
+        "free_energy": ground_state + _thermal_free_energy(alpha, lam, beta, kappa),
+        "bias": bias,
+        "variance": quenched_variance + q / beta,
+        "q": q,
+        "q0": q0,
+        "q_hat": ratio(alpha, kappa),
+        "q0_hat": -minus_q0_hat,
+        "replicon": stability,
+        "residual": residual,
+    }
+
+
+def _thermal_free_energy(alpha: Array, lam: Array, beta: Array, kappa: Array) -> Array:
+    """(1/2β) [α log(1 + q/λ) − q q̂ + log(β(1 + q̂)/2π)], which diverges at λ = 0."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        q = kappa / (kappa + alpha)
+        log_det = alpha * np.log1p(q / lam) - alpha / (kappa + alpha) + np.log1p(alpha / kappa)
+        thermal = (np.where(lam > 0, log_det, np.inf) + np.log(beta / (2 * np.pi))) / (2 * beta)
+    return np.where(np.isinf(beta), 0, thermal)
+
+
+THEORY = Theory(
+    model="ridge",
+    parameters=(ALPHA, LAM, SIGMA2, BETA),
+    variables=(
+        GEN_ERROR,
+        TRAIN_ERROR,
+        FREE_ENERGY,
+        BIAS,
+        VARIANCE,
+        Variable("q", "rescaled thermal variance", "q"),
+        Variable("q0", "overlap of two replicas' errors", "q_0"),
+        Variable("q_hat", "conjugate of q", r"\hat q"),
+        Variable("q0_hat", "conjugate of q0", r"\hat q_0"),
+        REPLICON,
+    ),
+    solve=solve,
+)

@@ -1,0 +1,89 @@
+"""The top eigenpair of a spiked matrix at finite size."""
+
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from replica_lib._core import entries as matrix_entries
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Number
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
+from replica_lib._core.spikes import OVERLAP, SNR, TOP_EIGENVALUE, edge_rows, top_eigenpair
+from replica_lib._core.theory import BETA
+
+# Beyond 1e13, rounding in the χ variates and in the N^(-2/3) eigenvalue gap would show.
+SIZE = Number("N", "matrix size", "N", low=1, high=1e13, integer=True)
+
+
+def simulate(
+    *,
+    N: ArrayLike,
+    snr: ArrayLike,
+    trials: int = 100,
+    seed: int = 0,
+    method: ArrayLike = "fast",
+    entries: ArrayLike = "gaussian",
+    dof: ArrayLike = matrix_entries.DOF.default,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Draw A `trials` times at each grid point; keep its top eigenvalue and `overlap` (v·u)².
+
+    `method="fast"` has the law of `"dense"` to rounding error, for Gaussian noise, and takes
+    O(N^(1/3)) time. `"dense"` also takes `entries="rademacher"` and `"student_t"` (with `dof`
+    degrees of freedom; the top eigenvalue is universal only for `dof` > 4).
+    """
+    sampler = {"method": method, "entries": entries, "dof": dof}
+    return SIMULATION.simulate({"N": N, "snr": snr} | sampler, trials, seed, progress)
+
+
+def _sample_tridiagonal(points: Points, streams: Streams) -> Trials:
+    """With u rotated to e₁, A is tridiagonal: N(0, 2/N) + snr δ_k1 on the diagonal, χ_{N−k}/√N off."""
+    N, snr = int(points["N"][0]), float(points["snr"][0])
+    rows = edge_rows(N)
+    half_dof = (N - np.arange(1, rows)) / 2
+    for rng in streams:
+        diagonal = rng.normal(0, math.sqrt(2 / N), rows)
+        diagonal[0] += snr
+        off_diagonal = np.sqrt(rng.standard_gamma(half_dof) * (2 / N))
+        value, overlap = top_eigenpair(diagonal, off_diagonal, decay=snr)
+        yield {"overlap": overlap, "top_eigenvalue": value}
+
+
+def _sample_dense(points: Points, streams: Streams) -> Trials:
+    point = points.row()
+    N = point["N"]
+    for rng in streams:
+        # Only the lower triangle is read.
+        matrix = matrix_entries.draw_entries(rng, point, (N, N)) / math.sqrt(N)
+        matrix[np.diag_indices(N)] *= math.sqrt(2)
+        spike = matrix_entries.draw_direction(rng, N)
+        matrix += np.outer(point["snr"] * spike, spike)
+        values, vectors = linalg.eigh(matrix, subset_by_index=(N - 1, N - 1), check_finite=False)
+        yield {"overlap": (vectors[:, 0] @ spike) ** 2, "top_eigenvalue": values[0]}
+
+
+def _sample(points: Points, streams: Streams) -> Trials:
+    sampler = _sample_tridiagonal if points["method"][0] == "fast" else _sample_dense
+    return sampler(points, streams)
+
+
+def _cost(points: Points) -> Cost:
+    N = float(points["N"][0])
+    if points["method"][0] == "fast":
+        return Cost(3e-5 + 4.5e-7 * edge_rows(N), 160 * edge_rows(N))
+    return Cost(1e-4 + 3e-8 * N**2 + 6e-11 * N**3, 32 * N**2)
+
+
+SIMULATION = Simulation(
+    model="spiked",
+    parameters=(SIZE, SNR, *matrix_entries.SAMPLER_PARAMETERS),
+    variables=(OVERLAP, TOP_EIGENVALUE),
+    instance=("N", "snr", *matrix_entries.SAMPLER_NAMES),
+    sample=_sample,
+    cost=_cost,
+    check=matrix_entries.check_method,
+    assumes={"beta": BETA.default},
+)

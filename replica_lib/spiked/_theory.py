@@ -1,0 +1,135 @@
+"""The replica-symmetric saddles of the spiked matrix.
+
+⟨log Z⟩/N extremises φ = β snr μ² + β²(1 − q²) + ½ log(1 − q) + (q − μ²)/(2(1 − q)). In terms of
+χ = 2β(1 − q), which stays finite at β = ∞, the equations factorise:
+
+    μ (snr χ − 1) = 0,    μ² = q (1 − χ²).
+
+Each branch sets one of the factors snr χ − 1, 1 − χ² and q to zero.
+"""
+
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core.arithmetic import product
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array, Choice, Variable
+from replica_lib._core.roots import find_root
+from replica_lib._core.spikes import OVERLAP, SNR, TOP_EIGENVALUE
+from replica_lib._core.theory import BETA, FREE_ENERGY, REPLICON, Theory
+
+BRANCHES = ("paramagnet", "condensed", "recovery")
+
+
+def theory(*, snr: ArrayLike, beta: ArrayLike = math.inf) -> xr.Dataset:
+    """Return the physical saddle, and the name of its branch as `phase`.
+
+    `mu` is ⟨x·u⟩ ≥ 0, `overlap` is μ², `q` is the overlap of two replicas, `free_energy` is
+    −⟨log Z⟩/(βN), and `replicon` is 1 − χ². `top_eigenvalue` belongs to A, so it does not depend on
+    β: it is −`free_energy` at β = ∞.
+    """
+    return THEORY.evaluate({"snr": snr, "beta": beta})
+
+
+def branches(*, snr: ArrayLike, beta: ArrayLike = math.inf) -> xr.Dataset:
+    """Return all three saddles along a dimension `branch`, with `physical` marking the true one.
+
+    A branch is continued beyond where it `exists`, as in the article's figure: there its `q` or
+    its `overlap` μ² is negative.
+    """
+    return ALL_BRANCHES.evaluate({"snr": snr, "beta": beta, "branch": BRANCHES})
+
+
+def _log_couplings(points: Points) -> Array:
+    """Each branch's factor is zero where χ times its coupling, 1/2β, 1 or snr, is one."""
+    with np.errstate(divide="ignore"):
+        return np.stack([-np.log(2 * points["beta"]), np.zeros(points.size), np.log(points["snr"])])
+
+
+def _factor(log_chi: Array, log_coupling: Array) -> Array:
+    # In logarithms, 1 − χ² keeps its relative accuracy next to the transition.
+    return np.expm1(log_chi + log_coupling)
+
+
+def _saddle(points: Points, branch: Array) -> dict[str, Array]:
+    snr, beta = points["snr"], points["beta"]
+    coupling = np.choose(branch, _log_couplings(points))
+    log_chi, residual = np.full(points.size, np.inf), np.zeros(points.size)
+    if (finite := np.isfinite(coupling)).any():
+        args = (coupling[finite],)
+        bracket = -2 * abs(args[0]) - 1, 2 * abs(args[0]) + 1
+        with np.errstate(over="ignore"):
+            log_chi[finite] = find_root(_factor, *bracket, args, points.take(finite))
+        residual[finite] = abs(_factor(log_chi[finite], *args))
+    with np.errstate(invalid="ignore", over="ignore"):
+        chi, replicon = np.exp(log_chi), 0.0 - np.expm1(2 * log_chi)
+        log_gap = np.where(np.isinf(beta), -np.inf, log_chi - np.log(2 * beta))  # log(1 − q)
+        q = np.where(branch == 0, 0.0, -np.expm1(log_gap))
+        overlap = np.where(branch == 2, product(q, replicon), 0.0)
+        entropic = product(0.5 / beta, log_gap)
+        free_energy = -(snr * overlap + chi * (1 + 3 * q) / 2 + entropic)
+    # χ = ∞ for the paramagnet at β = ∞, and for recovery at snr = 0.
+    runaway = np.where(np.isinf(beta), -np.inf, np.inf)
+    return {
+        "overlap": overlap,
+        "q": q,
+        "free_energy": np.where(finite, free_energy, runaway),
+        "replicon": replicon,
+        "residual": residual,
+    }
+
+
+def _physical_branch(points: Points) -> Array:
+    """The saddle of least χ is the only one that exists and is stable in both q and μ."""
+    return np.argmax(_log_couplings(points), axis=0)
+
+
+def _solve(points: Points) -> dict[str, Array]:
+    branch = _physical_branch(points)
+    saddle = _saddle(points, branch)
+    frozen = points.extended(beta=np.full(points.size, np.inf))
+    return saddle | {
+        "mu": np.sqrt(saddle["overlap"]),
+        "top_eigenvalue": -_saddle(frozen, _physical_branch(frozen))["free_energy"],
+        "phase": np.array(BRANCHES)[branch],
+    }
+
+
+def _solve_branches(points: Points) -> dict[str, Array]:
+    branch = np.argmax(points["branch"][:, None] == np.array(BRANCHES), axis=1)
+    saddle = _saddle(points, branch)
+    exists = (saddle["q"] >= 0) & (saddle["overlap"] >= 0) & np.isfinite(saddle["free_energy"])
+    return saddle | {"exists": exists, "physical": branch == _physical_branch(points)}
+
+
+_Q = Variable("q", "overlap of two replicas", "q")
+THEORY = Theory(
+    model="spiked",
+    parameters=(SNR, BETA),
+    variables=(
+        OVERLAP,
+        TOP_EIGENVALUE,
+        Variable("mu", "magnetisation along the spike", r"\mu"),
+        _Q,
+        FREE_ENERGY,
+        REPLICON,
+        Variable("phase", "branch of the physical saddle"),
+    ),
+    solve=_solve,
+)
+ALL_BRANCHES = Theory(
+    model="spiked",
+    parameters=(SNR, BETA, Choice("branch", "branch of the saddle", choices=BRANCHES)),
+    variables=(
+        OVERLAP,
+        _Q,
+        FREE_ENERGY,
+        REPLICON,
+        Variable("exists", "whether q and the overlap lie in [0, 1]"),
+        Variable("physical", "whether this branch is the true one"),
+    ),
+    solve=_solve_branches,
+)
