@@ -14,12 +14,10 @@ experiments:
       lam: [0, 0.01, 0.1, 0.5, 2]
       sigma2: 0
     trials: 100
-    plot: {logx: true}
   ridge_noisy:
     model: ridge
     grid: {N: 800, alpha: *near_and_far, lam: [0, 0.01, 0.1, 0.5, 2], sigma2: 0.5}
     trials: 100
-    plot: {logx: true}
   ridge_ridgeless:
     model: ridge
     grid: {N: 800, alpha: {start: 0.1, stop: 2.5, num: 25}, lam: 0, sigma2: [0, 0.1, 0.25, 0.5]}
@@ -48,12 +46,12 @@ experiments:
   # Finite size
   ridge_large:
     model: ridge
-    grid: {N: [100, 1000, 1e4, 1e5, 1e6], alpha: [0.5, 2], lam: 0.1, sigma2: 0.5}
+    grid: {N: [100, 1000, 1e4, 1e5, 1e6], alpha: [1, 2], lam: 0.1, sigma2: 0.5}
     trials: 50
   ridge_small:
     model: ridge
-    grid: {N: [16, 32, 64, 128], alpha: [0.5, 2], lam: 0.1, sigma2: 0.5}
-    trials: 15000
+    grid: {N: [8, 16, 32, 64, 128], alpha: [1, 2], lam: 0.1, sigma2: 0.5}
+    trials: 20000
   spiked_large:
     model: spiked
     grid: {N: [1e3, 1e4, 1e5, 1e6, 1e7, 1e8], snr: [0, 1, 1.5]}
@@ -61,7 +59,7 @@ experiments:
     plot: {x: N, observable: top_eigenvalue}
   spiked_window:
     study: spiked_window
-    grid: {N: [1e3, 1e6, 1e9, 1e12], window: [-2, -1, 0, 1, 2, 3], trials: 40}
+    grid: {N: [1e6, 1e8, 1e10, 1e12], window: [-2, -1, 0, 1, 2, 3], trials: 32}
 
   # Universality
   ridge_fast:

@@ -18,7 +18,7 @@ FIGURES = (
     ),
     Figure(
         name="universality",
-        caption="The literal experiments, with Gaussian, Rademacher and Student-t entries (points), "
+        caption="The literal experiments, with Gaussian, Rademacher and Student-t entries, "
         "fall on the curves of the fast samplers at the same size (bands of one standard error), "
         "for (a) ridge regression and (b) the spiked matrix. (c, d) The differences in standard "
         "errors. For Gaussian entries the two laws are the same; the others differ at order $1/N$.",

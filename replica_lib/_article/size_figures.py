@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -27,7 +28,7 @@ def finite_size(large: Results, small: Results, spiked: Results, window: Results
         draw_power_law(distance, values, errors, "N", **look)
     distance.set_ylabel("distance of $E_g$ from theory")
     low, high = distance.get_ylim()
-    distance.set_ylim(low, 8 * high)
+    distance.set_ylim(low, 20 * high)
     for axes, title in ((spread, "ridge"), (distance, "ridge"), (edge, "spiked matrix")):
         axes.set_title(title)
         if axes.containers:
@@ -50,19 +51,18 @@ def universality(
     ridge_fast: Results, ridge_dense: Results, spiked_fast: Results, spiked_dense: Results
 ) -> Figure:
     figure, all_axes = style.panels(2, 2, figsize=(7.2, 4.4), sharex="col", height_ratios=(3, 1.2))
-    _draw_agreement(
-        *all_axes[0::2], ridge_fast.compared, ridge_dense.compared, "alpha", "gen_error"
-    )
-    _draw_agreement(*all_axes[1::2], spiked_fast.compared, spiked_dense.compared, "snr", "overlap")
-    entries = [Line2D([], [], color="0.3", label="fast sampler")]
+    _draw_agreement(all_axes[0::2], ridge_fast.compared, ridge_dense.compared, "alpha", "gen_error")
+    _draw_agreement(all_axes[1::2], spiked_fast.compared, spiked_dense.compared, "snr", "overlap")
+    entries: list[Artist] = [Line2D([], [], color="0.3", label="fast sampler")]
     entries += all_axes[0].get_legend_handles_labels()[0]
     figure.legend(handles=entries, loc="outside lower center", ncols=4)
     return figure
 
 
 def _draw_agreement(
-    top: Axes, bottom: Axes, fast: xr.Dataset, dense: xr.Dataset, x: str, name: str
+    column: list[Axes], fast: xr.Dataset, dense: xr.Dataset, x: str, name: str
 ) -> None:
+    top, bottom = column
     mean, sem = f"{name}_mean", f"{name}_sem"
     fast = fast.sortby(x)
     for where in curves.slices({d: n for d, n in fast[mean].sizes.items() if d != x}):

@@ -28,10 +28,10 @@ class Config:
 
 def load(shipped: Path, files: Sequence[Path] = (), overrides: Any = None) -> Config:
     layers = [read_layer(path) for path in files] + [_canonical(overrides or {}, Path.cwd())]
-    wanted = reduce(merge, layers, {}).get("defaults")
+    wanted = reduce(merge, layers).get("defaults")
     if validate(ConfigFile, {"defaults": wanted}).defaults:
         layers.insert(0, read_layer(shipped))
-    return resolve(reduce(merge, layers, {}))
+    return resolve(reduce(merge, layers))
 
 
 def read_layer(path: Path) -> dict[str, Any]:
@@ -91,8 +91,8 @@ def _canonical(content: Any, folder: Path) -> dict[str, Any]:
     """Spell each key one way, so that layers merge, and anchor paths at the config's folder."""
     content = tidy(content)
     sections = content.get("experiments")
-    subjects = (*_registry.models().values(), *_registry.studies().values())
-    parameters = [parameter for subject in subjects for parameter in subject.parameters]
+    parameters = [p for model in _registry.models().values() for p in model.parameters]
+    parameters += [p for study in _registry.studies().values() for p in study.parameters]
     spellings = {alias: p.name for p in parameters for alias in p.aliases} | {"colour": "color"}
     for name, section in sections.items() if isinstance(sections, dict) else ():
         for part in ("grid", "plot") if isinstance(section, dict) else ():

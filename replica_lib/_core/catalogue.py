@@ -71,7 +71,7 @@ class Study:
             if axis.ndim and name not in self.swept:
                 raise ValueError(f"{name} takes a single value in the study {self.name}")
             if not axis.ndim and name in self.swept:
-                return self.grid({**values, name: [axis.item()]})
+                return self.grid({**values, name: [grid[name]]})
         self.check(grid)
         limits.check_working_memory(self.cost(grid).memory, f"the study {self.name}")
         return grid

@@ -136,6 +136,13 @@ class Grid:
                     raise ValueError(f"{parameter.name} has two values named {labels[key]!r}")
         return np.array([labels[key] for key in keys], dtype=str).reshape(given.shape)
 
+    def __getitem__(self, name: str) -> Any:
+        """Return a setting, a single value, or the array of a swept parameter."""
+        if name in self.settings:
+            return self.settings[name]
+        values = self.axes[name].values
+        return values if values.ndim else values.item()
+
     @property
     def size(self) -> int:
         return math.prod(self.sizes.values())

@@ -90,7 +90,7 @@ def looks_logarithmic(values: Array) -> bool:
     if values.dtype.kind not in "if":
         return False
     positive = np.unique(values[(values > 0) & np.isfinite(values)])
-    if positive.size < 2 or positive[-1] < 15 * positive[0] or np.any(values < 0):
+    if positive.size < 2 or positive[-1] < 8 * positive[0] or np.any(values < 0):
         return False
     linear, log = np.diff(positive), np.diff(np.log(positive))
     return bool(log.max() / log.sum() <= linear.max() / linear.sum())

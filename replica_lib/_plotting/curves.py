@@ -63,7 +63,7 @@ def draw_curves(
     wheres = list(slices(sizes))
     simulated = points if points is not None and f"{observable}_mean" in points else None
     looks = zip(wheres, colors or style.colors(len(wheres)), itertools.cycle(style.MARKERS))
-    handles = []
+    handles: list[Line2D] = []
     for where, color, marker in looks:
         # What is the same in every series, such as the theory for each N, is drawn once, in black.
         own_line = not sizes or bool(sizes.keys() & set(line[observable].dims))

@@ -15,11 +15,11 @@ def draw_power_law(
 ) -> None:
     """Draw points with their fitted power law, and put its exponent in their label."""
     usable = np.isfinite(values) & np.isfinite(errors) & (values > 2 * errors) & (errors > 0)
-    size, heights, bars = (data.values[usable.values] for data in (values[x], values, errors))
+    size, heights, bars = (data.values[np.asarray(usable)] for data in (values[x], values, errors))
     if len(size) >= 2:
         fit = fit_power_law(size, heights, bars)
         axes.plot(size, fit(size), color=look["color"], linewidth=0.8)
-        exponent = rf"${x}^{{{fit.exponent:.3f} \pm {fit.error:.3f}}}$"
+        exponent = rf"slope ${fit.exponent:.3f} \pm {fit.error:.3f}$"
         look["label"] = ": ".join(filter(None, [look["label"], exponent]))
     axes.errorbar(size, heights, bars, linestyle="", elinewidth=0.8, **look)
     axes.set(xscale="log", yscale="log", xlabel=style.axis_label(values[x]))

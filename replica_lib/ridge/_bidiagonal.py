@@ -7,8 +7,9 @@ Normal equations would square B's condition number, so the error Δ = w − w* i
 
     −t Δ + Bᵀz = t w*,    B Δ + s z = σε,    st = λ,
 
-which is tridiagonal in the order Δ₁, z₁, Δ₂, z₂, … The residual is sz. With t = 1 for P ≤ N and
-s = 1 for P > N, the system stays regular at λ = 0.
+which is tridiagonal in the order Δ₁, z₁, Δ₂, z₂, … The residual is sz. With t = 1 for P < N and
+s = 1 for P > N, the system stays regular at λ = 0. At P = N either is regular, and the one is taken
+that keeps the small quantity accurate: the residual with noise, and Δ without.
 """
 
 import math
@@ -39,7 +40,8 @@ def sample(points: Points, streams: Streams) -> Trials:
         unfitted = rng.chisquare(P - N) if P > N else 0.0
         errors, losses, energies = [], [], []
         for lam, sigma2 in settings:
-            s, t = (1.0, lam) if P > N else (lam, 1.0)
+            primal = P > N or (P == N and sigma2 == 0)
+            s, t = (1.0, lam) if primal else (lam, 1.0)
             diagonal[0::2], diagonal[1::2] = -t, s
             right[0::2] = 0
             right[0] = t * root_N
@@ -51,7 +53,7 @@ def sample(points: Points, streams: Streams) -> Trials:
             rest_squared, z_squared = rest.dot(rest).item(), z.dot(z).item()
             loss = s * s * z_squared + sigma2 * unfitted
             if lam > 0:
-                misfit = lam * z_squared if P <= N else loss / lam
+                misfit = loss / lam if primal else lam * z_squared
             else:
                 misfit = math.inf if loss > 0 else 0.0
             errors.append((first**2 + rest_squared) / N)

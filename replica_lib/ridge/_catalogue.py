@@ -33,7 +33,7 @@ FIGURES = (
     ),
     Figure(
         name="free_energy_kink",
-        caption=r"(a) The free energy is continuous, but bends ever more sharply at $\alpha = 1$ as "
+        caption=r"(a) The free energy is continuous, but bends more sharply at $\alpha = 1$ as "
         r"the ridge falls. (b) Its slope rises by $\sigma^2/2\lambda$. (c) In that unit the slope "
         "tends to a unit step. Points in (b) and (c) are differences of neighbouring means.",
         sources=(_CURVES,),

@@ -41,7 +41,7 @@ def _curve_and_tail(
     far.set(xscale="log", ylabel="")
     far.set_yscale("log", nonpositive="mask")
     alpha = results.curve["alpha"]
-    late = results.curve.sel(alpha=alpha >= min(2, alpha.max()))
+    late = results.curve.sel(alpha=alpha >= min(2, float(alpha.max())))
     for asymptote, _ in curves.series(tail(late), "alpha"):
         entry = curves.guide(far, late["alpha"].values, asymptote.values, formula)
     near.set_title(_fixed(results, "N", "sigma2"))
@@ -70,7 +70,9 @@ def free_energy_kink(results: Results) -> Figure:
         lam, sigma2 = theory["lam"].item(), theory["sigma2"].item()
         step = sigma2 / (2 * lam) if lam * sigma2 > 0 else np.nan
         slope.plot(theory["alpha"], theory, color=look["color"])
-        slope.plot([1, line["alpha"].max()], [step, step], **style.GUIDE | {"color": look["color"]})
+        slope.plot(
+            [1, float(line["alpha"].max())], [step, step], **style.GUIDE | {"color": look["color"]}
+        )
         scaled.plot(theory["alpha"], theory / step, color=look["color"])
         if points is not None:
             own = points.sel(lam=[lam]) if "lam" in points.dims else points
@@ -104,10 +106,9 @@ def _differences(points: xr.Dataset) -> list[np.ndarray]:
     gap = alpha - alpha.shift(alpha=1)
     gap = gap.where(gap > 0)
     rise = (mean - mean.shift(alpha=1)) / gap
-    error = np.hypot(sem, sem.shift(alpha=1)) / gap
-    usable = np.isfinite(rise) & np.isfinite(error)
-    columns = xr.broadcast(alpha - gap / 2, rise, error, usable)
-    return [column.values[columns[3].values] for column in columns[:3]]
+    error = (sem**2 + sem.shift(alpha=1) ** 2) ** 0.5 / gap
+    columns = np.array([np.ravel(data) for data in xr.broadcast(alpha - gap / 2, rise, error)])
+    return list(columns[:, np.isfinite(columns).all(axis=0)])
 
 
 def phase_diagram(results: Results) -> Figure:
@@ -136,7 +137,7 @@ def _draw_phases(axes: Axes, phases: xr.Dataset) -> None:
             if phase == "double_descent":
                 axes.annotate(
                     text,
-                    middle,
+                    (middle[0], middle[1]),
                     (-8, 42),
                     textcoords="offset points",
                     fontsize=9,

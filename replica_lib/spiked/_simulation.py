@@ -40,7 +40,7 @@ def simulate(
 
 
 def _sample_tridiagonal(points: Points, streams: Streams) -> Trials:
-    """With u rotated to e₁, A is tridiagonal: N(0, 2/N) + snr δ_k1 on the diagonal, χ_{N−k}/√N off."""
+    """Tridiagonalised from u, A has N(0, 2/N) + snr δ_k1 on the diagonal and χ_{N−k}/√N off it."""
     N, snr = int(points["N"][0]), float(points["snr"][0])
     rows = edge_rows(N)
     half_dof = (N - np.arange(1, rows)) / 2

@@ -15,11 +15,11 @@ def _arguments(grid: Grid) -> dict[str, xr.DataArray]:
 
 
 def _run(grid: Grid, seed: int) -> xr.Dataset:
-    return SIMULATION.simulate(_arguments(grid), grid.axes["trials"].item(), seed)
+    return SIMULATION.simulate(_arguments(grid), grid["trials"], seed)
 
 
 def _cost(grid: Grid) -> Cost:
-    trials = grid.axes["trials"].item()
+    trials = grid["trials"]
     points = SIMULATION.grid(_arguments(grid), trials).points
     costs = [SIMULATION.cost(points.take([index])) for index in range(points.size)]
     return Cost(trials * sum(cost.seconds for cost in costs), max(cost.memory for cost in costs))

@@ -38,6 +38,7 @@ rule simulate_shard:
         experiment=one_of("results/{}/simulation.nc"),
         version="[0-9a-f]+",
         shard=r"instances\d+-\d+_trials\d+-\d+",
+    priority: 1
     conda:
         ENVIRONMENT
     resources:
@@ -96,6 +97,7 @@ rule run_study:
         "logs/run_study/{experiment}.log",
     wildcard_constraints:
         experiment=one_of("results/{}/study.nc"),
+    priority: 1
     conda:
         ENVIRONMENT
     resources:
