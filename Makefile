@@ -7,7 +7,7 @@ all: .venv/.synced
 	.venv/bin/snakemake --cores all
 
 test: .venv/.synced
-	.venv/bin/pytest --numprocesses auto
+	.venv/bin/pytest --numprocesses auto --dist worksteal
 
 lint-tools: .venv/.synced
 	.uv/bin/uv sync --frozen --inexact --group lint

@@ -1,8 +1,26 @@
 # The article's experiments. config/README.md explains every key.
 seed: 0
 title: The replica method for the machine learning theorist, reproduced
+claims: true
+derivation: true
 
 experiments:
+  # The geometry of overlaps (section IV)
+  langevin_overlaps:
+    study: langevin
+  point_cloud:
+    study: point_cloud
+    grid: {N: [10, 30, 100, 300, 1000, 3000, 1e4]}
+  ridge_gibbs:
+    study: ridge_gibbs
+    grid:
+      N: 400
+      alpha: 0.7
+      lam: 0.3
+      sigma2: 0.5
+      beta: {start: 0.25, stop: 16, num: 7, log: true}
+      trials: 40
+
   # Ridge regression (section V)
   ridge_clean:
     model: ridge
@@ -35,7 +53,7 @@ experiments:
     study: ridge_phases
     grid:
       lam: {start: 0, stop: 1.5, num: 151}
-      sigma2: {start: 0, stop: 4, num: 81}
+      sigma2: {start: 0, stop: 5, num: 101}
 
   # The spiked matrix (section VI)
   spiked_sizes:
@@ -46,12 +64,12 @@ experiments:
   # Finite size
   ridge_large:
     model: ridge
-    grid: {N: [100, 1000, 1e4, 1e5, 1e6], alpha: [1, 2], lam: 0.1, sigma2: 0.5}
+    grid: {N: [100, 1000, 1e4, 1e5, 1e6], alpha: [2, 4], lam: 0.1, sigma2: 0.5}
     trials: 50
   ridge_small:
     model: ridge
-    grid: {N: [8, 16, 32, 64, 128], alpha: [1, 2], lam: 0.1, sigma2: 0.5}
-    trials: 20000
+    grid: {N: [16, 32, 64, 128, 256], alpha: [2, 4], lam: 0.1, sigma2: 0.5}
+    trials: 15000
   spiked_large:
     model: spiked
     grid: {N: [1e3, 1e4, 1e5, 1e6, 1e7, 1e8], snr: [0, 1, 1.5]}
@@ -89,8 +107,13 @@ experiments:
       entries: [gaussian, rademacher, student_t]
     trials: 60
 
+  # The appendix
+  identities:
+    study: identities
+
 # Each built-in figure, and the experiments that it reads.
 figures:
+  gibbs_overlaps: [ridge_gibbs]
   noise_free: [ridge_clean]
   overfitting_peaks: [ridge_noisy]
   free_energy_kink: [ridge_kink]

@@ -29,6 +29,6 @@ def __getattr__(name: str) -> Any:
         return metadata.version("replica-lib")
     if name in _HOMES:
         return getattr(importlib.import_module(f"replica_lib.{_HOMES[name]}"), name)
-    if name in importlib.import_module("replica_lib._registry").PACKAGES:
+    if name == "derivation" or name in importlib.import_module("replica_lib._registry").PACKAGES:
         return importlib.import_module(f"replica_lib.{name}")
     raise AttributeError(f"module 'replica_lib' has no attribute {name!r}")

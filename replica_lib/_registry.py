@@ -5,10 +5,12 @@ from functools import cache
 from typing import Any
 
 from replica_lib._core.catalogue import Figure, Model, Study
+from replica_lib._core.claims import Claim
 from replica_lib._core.errors import unknown
 
-# In the order of the report. A model's package has the model's name.
+# A model's package has the model's name.
 PACKAGES = (
+    "overlaps",
     "ridge",
     "spiked",
     "_article",
@@ -40,3 +42,11 @@ def studies() -> dict[str, Study]:
 @cache
 def figures() -> dict[str, Figure]:
     return {item.name: item for package in PACKAGES for item in _offered(package, "FIGURES")}
+
+
+def claims() -> list[Claim]:
+    """Return the claims in the article's order: numbered sections, which sort as text, first."""
+    found = [claim for package in PACKAGES for claim in _offered(package, "CLAIMS")]
+    return sorted(
+        found, key=lambda claim: (not claim.section.startswith(("IV", "V")), claim.section)
+    )

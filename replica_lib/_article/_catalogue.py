@@ -1,6 +1,18 @@
+from replica_lib._article import claims, identities
 from replica_lib._core.catalogue import Figure, Source
 
+STUDIES = (identities.STUDY,)
+CLAIMS = claims.CLAIMS
 FIGURES = (
+    Figure(
+        name="gibbs_overlaps",
+        caption="Finite temperature. (a) Replicas from ridge regression's Gibbs measure have "
+        r"replica-symmetric overlaps. (b) Their diagonal follows the saddle's $q_0 + q/\beta$, and "
+        "their off-diagonal its $q_0$. (c) The spiked matrix's replicas find the spike only in the "
+        "recovery phase.",
+        sources=(Source("ridge_gibbs"),),
+        draw="replica_lib._article.gibbs_figure:gibbs_overlaps",
+    ),
     Figure(
         name="finite_size",
         caption="How the large-$N$ limit is reached, with fitted exponents. (a) Ridge regression's "

@@ -7,29 +7,27 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from replica_lib._core.datasets import root_mean_square, spread
 from replica_lib._core.storage import Results
 from replica_lib._plotting import curves, style
 from replica_lib._plotting.scaling import draw_collapse, draw_power_law
 
 
 def finite_size(large: Results, small: Results, spiked: Results, window: Results) -> Figure:
-    figure, (spread, distance, edge, collapse) = style.panels(2, 2, figsize=(7.6, 6))
-    for axes, results, name in ((spread, large, "gen_error"), (edge, spiked, "top_eigenvalue")):
+    figure, (scatter, distance, edge, collapse) = style.panels(2, 2, figsize=(7.6, 6))
+    for axes, results, name in ((scatter, large, "gen_error"), (edge, spiked, "top_eigenvalue")):
         samples = results.simulation[name]
-        _draw_root_mean_square(axes, samples - samples.mean("trial"))
+        _draw_series(axes, *spread(samples))
         axes.set_ylabel(f"standard deviation of ${samples.attrs['symbol']}$")
-    theory = large.compared["gen_error_theory"]
-    _draw_root_mean_square(distance, large.simulation["gen_error"] - theory, prefix="one trial")
+    gaps = large.simulation["gen_error"] - large.compared["gen_error_theory"]
+    _draw_series(distance, *root_mean_square(gaps), prefix="one trial")
     points = small.compared
     bias = abs(points["gen_error_mean"] - points["gen_error_theory"])
-    pairs = zip(curves.series(bias, "N"), curves.series(points["gen_error_sem"], "N"), strict=True)
-    for (values, look), (errors, _) in pairs:
-        look |= {"label": ", ".join(filter(None, ["mean", look["label"]])), "mfc": "white"}
-        draw_power_law(distance, values, errors, "N", **look)
+    _draw_series(distance, bias, points["gen_error_sem"], prefix="mean", mfc="white")
     distance.set_ylabel("distance of $E_g$ from theory")
     low, high = distance.get_ylim()
     distance.set_ylim(low, 20 * high)
-    for axes, title in ((spread, "ridge"), (distance, "ridge"), (edge, "spiked matrix")):
+    for axes, title in ((scatter, "ridge"), (distance, "ridge"), (edge, "spiked matrix")):
         axes.set_title(title)
         if axes.containers:
             axes.legend(loc="upper right" if axes is distance else "lower left")
@@ -38,13 +36,13 @@ def finite_size(large: Results, small: Results, spiked: Results, window: Results
     return figure
 
 
-def _draw_root_mean_square(axes: Axes, deviations: xr.DataArray, prefix: str = "") -> None:
-    for samples, look in curves.series(deviations, "N", "trial"):
-        squares = samples**2
-        rms = squares.mean("trial") ** 0.5
-        error = squares.std("trial", ddof=1) / np.sqrt(squares.sizes["trial"]) / (2 * rms)
+def _draw_series(
+    axes: Axes, values: xr.DataArray, errors: xr.DataArray, prefix: str = "", **extra: str
+) -> None:
+    pairs = zip(curves.series(values, "N"), curves.series(errors, "N"), strict=True)
+    for (heights, look), (bars, _) in pairs:
         look["label"] = ", ".join(filter(None, [prefix, look["label"]]))
-        draw_power_law(axes, rms, error, "N", **look)
+        draw_power_law(axes, heights, bars, "N", **look, **extra)
 
 
 def universality(

@@ -22,6 +22,8 @@ from replica_lib._core.references import names_user_file
 class Config:
     title: str
     seed: int
+    claims: bool
+    derivation: bool
     experiments: Mapping[str, Experiment]
     figures: Mapping[str, Sequence[str]]  # each built-in figure's experiments
 
@@ -54,7 +56,7 @@ def resolve(content: Mapping[str, Any]) -> Config:
             raise ConfigError(f"figures: {unknown('figure', name, _registry.figures())}")
         if sources is not None and _can_draw(name, sources, config, resolved):
             figures[name] = sources
-    return Config(config.title, config.seed, resolved, figures)
+    return Config(config.title, config.seed, config.claims, config.derivation, resolved, figures)
 
 
 def _can_draw(

@@ -45,22 +45,30 @@ def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def read(path: Path) -> dict[str, Any]:
-    """Read YAML or JSON in any common encoding."""
+def parse_text(text: str) -> Any:
+    """Parse JSON or YAML."""
     try:
-        text = decode(path.read_bytes())[0].replace("\xa0", " ")
-        try:
-            content = json.loads(text, object_pairs_hook=_unique, parse_float=str, parse_int=str)
-        except json.JSONDecodeError:
-            content = yaml.load(text, _TextLoader)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
+        return json.loads(text, object_pairs_hook=_unique, parse_float=str, parse_int=str)
+    except json.JSONDecodeError:
+        pass
+    try:
+        return yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        hint = " (indent with spaces, not tabs)" if "\\t" in str(error.problem) else ""
-        raise ConfigError(f"{path}: {line}not valid YAML: {error.problem}{hint}") from None
-    except (ValueError, yaml.YAMLError) as error:
-        raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
+        hint = " (use spaces, not tabs)" if "\\t" in str(error.problem) else ""
+        raise ConfigError(f"{line}not valid YAML or JSON: {error.problem}{hint}") from None
+    except yaml.YAMLError as error:
+        raise ConfigError(" ".join(str(error).split())) from None
+
+
+def read(path: Path) -> dict[str, Any]:
+    """Read a config file in any common encoding."""
+    try:
+        content = parse_text(decode(path.read_bytes())[0].replace("\xa0", " "))
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: {error}") from None
     if not isinstance(content, dict):
         raise ConfigError(f"{path}: expected keys such as 'experiments:' at the top level")
     return content

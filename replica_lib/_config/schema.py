@@ -86,6 +86,8 @@ class ConfigFile(Section):
     defaults: bool = True
     seed: Seed = 0
     title: str = "Theory against simulation"
+    claims: bool = False
+    derivation: bool = False
     experiments: dict[str, ExperimentSection | None] = {}
     figures: dict[str, list[str] | str | None] = {}
 

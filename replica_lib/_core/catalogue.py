@@ -50,7 +50,7 @@ class Study:
     """A computation in one job, with a figure of its own.
 
     `run` takes the grid and the seed. `draw` and `animate` take its `Results`, and return a figure
-    and an animation.
+    and a figure for each frame.
     """
 
     name: str

@@ -153,14 +153,3 @@ def _z_score(mean: xr.Variable, predicted: xr.Variable, sem: xr.Variable) -> xr.
     with np.errstate(invalid="ignore", divide="ignore"):
         z = ((mean - predicted) / error).where(mean != predicted, 0)
     return z.where(np.isfinite(sem))
-
-
-def as_table(result: xr.Dataset) -> Any:
-    """Return a data frame with one row per grid point, and a column for each quantile."""
-    for name in [str(name) for name in result.data_vars if "quantile" in result[name].dims]:
-        for level in result["quantile"].values:
-            column = f"{name.removesuffix('uantiles')}{round(100 * level):02d}"
-            result = result.assign({column: result[name].sel(quantile=level, drop=True)})
-    result = result.drop_dims("quantile", errors="ignore")
-    table = (result if result.dims else result.expand_dims("_row")).to_dataframe().reset_index()
-    return table[[*result.coords, *result.data_vars]]

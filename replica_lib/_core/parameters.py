@@ -6,7 +6,7 @@ of files and figures.
 
 import math
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -139,6 +139,7 @@ class Setting(Parameter):
 
 
 TRIALS = Number("trials", "number of independent trials", low=1, high=1e9, integer=True)
+STUDY_TRIALS = replace(TRIALS, low=2, default=100)
 
 
 def check_seed(seed: Any) -> int:

@@ -17,8 +17,17 @@ from replica_lib._core.storage import write_text
 from replica_lib._pipeline import digests, receipts
 
 RESULTS = Path("results")
+FIGURES = RESULTS / "figures"
+VERDICT = RESULTS / "claims.txt"
 STATE = Path(".snakemake/replica")
 _INTERPRETER_MB = 500
+
+
+def runner_command() -> list[str]:
+    """Return the command that runs a ticket, and point it at this copy of the library."""
+    search = [str(digests.LIBRARY.parent), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, search))
+    return [sys.executable, "-P", "-m", "replica_lib._pipeline.run"]
 
 
 @dataclass(frozen=True, kw_only=True)

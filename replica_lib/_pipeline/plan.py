@@ -10,16 +10,17 @@ from replica_lib import _registry
 from replica_lib._config.loading import Config
 from replica_lib._core.catalogue import Model
 from replica_lib._core.simulation import Cost
+from replica_lib._pipeline import contents, digests
 from replica_lib._pipeline.experiment_jobs import ModelJobs, study_jobs
-from replica_lib._pipeline.job import RESULTS, Job
+from replica_lib._pipeline.job import FIGURES, RESULTS, VERDICT, Job
 from replica_lib._pipeline.shards import Shard
-
-FIGURES = RESULTS / "figures"
 
 
 class Plan:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, command: str) -> None:
+        """`command` rebuilds a target, which stands in it as `{}`."""
         self.config = config
+        self.figures = contents.figures(config, command)
         self._models: dict[str, ModelJobs] = {}
         self._computing: dict[str, list[Job]] = {}
         for name, experiment in config.experiments.items():
@@ -30,6 +31,7 @@ class Plan:
                 self._computing[name] = list(study_jobs(experiment, experiment.subject))
         jobs = [job for jobs in self._computing.values() for job in jobs]
         jobs += self._figure_jobs()
+        jobs += self._report_jobs(list(jobs))
         self.targets = [path.as_posix() for job in jobs for path in job.outputs]
         jobs += [part for job in jobs for part in job.parts]
         self._jobs = {job.outputs[0]: job for job in jobs}
@@ -39,7 +41,8 @@ class Plan:
         if path not in self._jobs:
             # A cluster node plans anew, and may cut differently once other shards exist.
             shard = Shard.parse(path.stem)
-            assert shard is not None
+            if shard is None:
+                raise ValueError(f"this config does not make {path}")
             job = self._models[path.parts[1]].shard(shard)
             if job.outputs[0] != path:
                 raise ValueError(f"{path} belongs to another config or version of the code")
@@ -71,7 +74,7 @@ class Plan:
     ) -> Job:
         suffixes = ["gif"] if task == "figure:animate" else ["png", "pdf"]
         needs = [job for source in sources for job in self._computing[source]]
-        arguments["sources"] = self.locations(sources)
+        arguments["sources"] = self._locations(sources)
         return Job(
             task=task,
             outputs=[FIGURES / f"{name}.{suffix}" for suffix in suffixes],
@@ -82,7 +85,54 @@ class Plan:
             cost=Cost(seconds=20, memory=max(job.cost.memory for job in needs) / 2),
         )
 
-    def locations(self, names: Sequence[str]) -> list[tuple[str, bool]]:
+    def _report_jobs(self, results: list[Job]) -> Iterator[Job]:
+        config = self.config
+        claims = self._claims_job() if config.claims else None
+        outputs = [RESULTS / "derivation.tex", RESULTS / "derivation.json"]
+        derivation = Job(task="derivation:derive", outputs=outputs, arguments={})
+        chapters = [job for job in (claims, config.derivation and derivation) if job]
+        yield from chapters
+        report = Job(
+            task="report:write",
+            outputs=[RESULTS / "report.html"],
+            arguments={
+                "title": config.title,
+                "seed": config.seed,
+                "figures": self.figures,
+                "experiments": {
+                    n: contents.experiment_summary(e) for n, e in config.experiments.items()
+                },
+                "claims": claims and str(claims.outputs[0]),
+                "derivation": str(outputs[1]) if config.derivation else None,
+            },
+            needs=[*results, *chapters],
+            depends_on=digests.of_file(digests.LIBRARY / "_report/page.html"),
+        )
+        yield report
+        if claims:
+            yield Job(
+                task="claims:confirm",
+                outputs=[VERDICT],
+                arguments={"table": str(claims.outputs[0]), "report": str(report.outputs[0])},
+                needs=[claims, report],
+            )
+
+    def _claims_job(self) -> Job:
+        claims, experiments = _registry.claims(), self.config.experiments
+        wanted = {(claim.experiment, claim.subject) for claim in claims}
+        names = [name for name, item in experiments.items() if (name, item.subject.name) in wanted]
+        return Job(
+            task="claims:check",
+            outputs=[RESULTS / "claims.nc"],
+            arguments={
+                "sources": dict(zip(names, self._locations(names), strict=True)),
+                "seed": self.config.seed,
+            },
+            code=[claim.measure.__module__ for claim in claims],
+            needs=[job for name in names for job in self._computing[name]],
+        )
+
+    def _locations(self, names: Sequence[str]) -> list[tuple[str, bool]]:
         """Return the arguments of `Results` for each experiment."""
         experiments = self.config.experiments
         return [((RESULTS / name).as_posix(), experiments[name].trials > 0) for name in names]

@@ -7,11 +7,12 @@ and on a full disk can put back half a file.
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from replica_lib._pipeline.job import RESULTS
+from replica_lib._pipeline.job import RESULTS, VERDICT
 
 _SPARES = RESULTS / ".previous"
 
@@ -21,7 +22,8 @@ def keep(targets: Iterable[str]) -> None:
     restore()  # after a run that was killed
     for partial in RESULTS.rglob(".*.partial.*"):
         partial.unlink()
-    for target in filter(Path.exists, map(Path, targets)):
+    # An old verdict on the claims must not outlive a run in which one fails.
+    for target in filter(Path.exists, set(map(Path, targets)) - {VERDICT}):
         spare = _SPARES / target.relative_to(RESULTS)
         with suppress(OSError):  # some file systems have no hard links
             spare.parent.mkdir(parents=True, exist_ok=True)
@@ -35,4 +37,5 @@ def restore() -> None:
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
             spare.replace(target)
+            print(f"Put back the previous {target}, which may be out of date.", file=sys.stderr)
     shutil.rmtree(_SPARES, ignore_errors=True)

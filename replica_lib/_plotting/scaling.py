@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from replica_lib._core.datasets import sem
 from replica_lib._core.fitting import fit_power_law
 from replica_lib._plotting import curves, style
 
@@ -34,8 +35,9 @@ def draw_collapse(axes: Axes, trials: xr.Dataset) -> None:
     for (samples, look), shift in zip(
         curves.series(scaled, "window", "trial"), shifts, strict=True
     ):
-        sem = samples.std("trial", ddof=1) / np.sqrt(samples.sizes["trial"])
-        axes.errorbar(window + shift, samples.mean("trial"), sem, ls="", elinewidth=0.8, **look)
+        axes.errorbar(
+            window + shift, samples.mean("trial"), sem(samples), ls="", elinewidth=0.8, **look
+        )
     ends = np.sort([window.min(), np.clip(0, window.min(), window.max()), window.max()])
     curves.guide(axes, ends, 2 * np.maximum(ends, 0), "theory outside the window")
     axes.set(xlabel=f"${trials['window'].attrs['symbol']}$", ylabel=r"overlap $\times\, N^{1/3}$")

@@ -1,6 +1,7 @@
 """The shared look of all figures, and saving them reproducibly."""
 
 import string
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 import xarray as xr
 from cycler import cycler
 from matplotlib import pyplot
-from matplotlib.animation import Animation, PillowWriter
+from matplotlib.animation import PillowWriter
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -94,16 +95,27 @@ def tex(value: float) -> str:
     return power if float(mantissa) == 1 else rf"{float(mantissa):g}\times {power}"
 
 
+def _freeze_layout(figure: Figure) -> None:
+    """Keep the layout of the first drawing: solving it again is slow, and shifts the panels."""
+    with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+
+
 def save(figure: Figure, *paths: Path) -> None:
     for path in paths:
         undated = {"CreationDate": None} if path.suffix == ".pdf" else None
         with replacing(path) as partial:
             figure.savefig(partial, metadata=undated)
-        # The first file's layout serves the others, which saves solving it again.
-        figure.set_layout_engine("none")
+        _freeze_layout(figure)
     pyplot.close(figure)
 
 
-def save_animation(animation: Animation, path: Path) -> None:
-    with replacing(path) as partial:
-        animation.save(partial, writer=PillowWriter(fps=8), dpi=80)
+def save_animation(frames: Iterator[Figure], path: Path) -> None:
+    """Write a GIF of a figure that is yielded anew for each frame."""
+    figure, writer = next(frames), PillowWriter(fps=6)
+    with replacing(path) as partial, writer.saving(figure, partial, dpi=80):
+        writer.grab_frame()
+        _freeze_layout(figure)
+        for _ in frames:
+            writer.grab_frame()
+    pyplot.close(figure)

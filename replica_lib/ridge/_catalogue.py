@@ -1,5 +1,5 @@
 from replica_lib._core.catalogue import Figure, Model, Source
-from replica_lib.ridge import _finite_size, _phases
+from replica_lib.ridge import _claims, _finite_size, _gibbs, _phases
 from replica_lib.ridge._simulation import SIMULATION
 from replica_lib.ridge._theory import THEORY
 
@@ -11,7 +11,8 @@ MODEL = Model(
     exact_mean=_finite_size.exact_mean,
     heavy_tails=_finite_size.heavy_tails,
 )
-STUDIES = (_phases.STUDY,)
+STUDIES = (_phases.STUDY, _gibbs.STUDY)
+CLAIMS = _claims.CLAIMS
 
 _CURVES = Source("ridge", swept=("alpha",))
 FIGURES = (

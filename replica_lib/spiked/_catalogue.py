@@ -1,5 +1,5 @@
 from replica_lib._core.catalogue import Figure, Model, Source
-from replica_lib.spiked import _window
+from replica_lib.spiked import _claims, _window
 from replica_lib.spiked._simulation import SIMULATION
 from replica_lib.spiked._theory import THEORY
 
@@ -10,6 +10,7 @@ MODEL = Model(
     x="snr",
 )
 STUDIES = (_window.STUDY,)
+CLAIMS = _claims.CLAIMS
 FIGURES = (
     Figure(
         name="spiked_transition",

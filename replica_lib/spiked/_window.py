@@ -4,7 +4,7 @@ import xarray as xr
 
 from replica_lib._core.catalogue import Study
 from replica_lib._core.grid import Grid
-from replica_lib._core.parameters import Number
+from replica_lib._core.parameters import STUDY_TRIALS, Number
 from replica_lib._core.simulation import Cost
 from replica_lib.spiked._simulation import SIMULATION, SIZE
 
@@ -32,7 +32,7 @@ STUDY = Study(
     parameters=(
         SIZE,
         Number("window", "scaled distance from threshold", r"(\mathrm{snr}-1)N^{1/3}", low=-1e100),
-        Number("trials", "trials", low=2, integer=True, default=100),
+        STUDY_TRIALS,
     ),
     swept=("N", "window"),
     run=_run,

@@ -4,7 +4,7 @@ import xarray as xr
 from scipy import stats
 
 from replica_lib import compare, ridge
-from replica_lib._core.comparison import as_table
+from replica_lib._core.tables import as_table
 
 
 @pytest.fixture(scope="module")

@@ -1,29 +1,35 @@
 # Every rule runs one job of PLAN. See replica_lib/_pipeline/job.py for when a job is stale.
-import os
 import re
-import shlex
 import sys
 from pathlib import Path
 
-import replica_lib
 from replica_lib._config.loading import load
 from replica_lib._config.reading import ConfigError
 from replica_lib._pipeline import spares
+from replica_lib._pipeline.contents import rebuild_command, rst_caption
+from replica_lib._pipeline.job import runner_command
 from replica_lib._pipeline.plan import Plan
 
 ROOT = Path(workflow.basedir)
 ENVIRONMENT = str(ROOT / "environment.yml")
-# Jobs must run the copy of the library that was fingerprinted, whatever else is installed.
-LIBRARY = [str(Path(replica_lib.__file__).parents[1]), os.environ.get("PYTHONPATH")]
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, LIBRARY))
-RUN = shlex.join([sys.executable, "-P", "-m", "replica_lib._pipeline.run"])
+RUN = runner_command()
+
+
+def stop(message, status):
+    print(message, file=sys.stderr)
+    sys.exit(status)
+
 
 # The files are read again, because Snakemake's own reading loses duplicate keys and misreads 010.
 try:
-    settings = workflow.config_settings
-    PLAN = Plan(load(ROOT / "config/config.yaml", settings.configfiles, settings.config))
+    sources = workflow.config_settings.configfiles, workflow.config_settings.config
+    PLAN = Plan(load(ROOT / "config/config.yaml", *sources), rebuild_command(*sources))
 except ConfigError as error:
-    sys.exit(f"Config error: {error}")
+    stop(f"Config error: {error}", 2)
+
+
+def figure_caption(wildcards):
+    return rst_caption(PLAN.figures, wildcards.figure)
 
 
 def one_of(pattern):
@@ -33,11 +39,11 @@ def one_of(pattern):
 
 def job_inputs(output):
     def inputs(wildcards):
-        job = PLAN.job(output.format(**wildcards))
         try:
+            job = PLAN.job(output.format(**wildcards))
             ticket = job.ticket
-        except OSError as error:
-            sys.exit(f"Error: {error}")
+        except (OSError, ValueError) as error:
+            stop(f"Error: {error}", 1)
         # The user's files count by their content, which is in the ticket.
         return {"ticket": ticket, "data": job.inputs, "files": [ancient(f) for f in job.files]}
 

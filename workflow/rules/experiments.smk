@@ -22,8 +22,10 @@ rule solve_theory:
     resources:
         mem_mb=job_memory(THEORY),
         runtime=job_minutes(THEORY),
+    params:
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"
 
 
 rule simulate_shard:
@@ -44,8 +46,10 @@ rule simulate_shard:
     resources:
         mem_mb=job_memory(SHARD),
         runtime=job_minutes(SHARD),
+    params:
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"
 
 
 rule merge_shards:
@@ -63,8 +67,10 @@ rule merge_shards:
     resources:
         mem_mb=job_memory(SIMULATION),
         runtime=job_minutes(SIMULATION),
+    params:
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"
 
 
 rule compare:
@@ -83,8 +89,10 @@ rule compare:
     resources:
         mem_mb=job_memory(COMPARISON),
         runtime=job_minutes(COMPARISON),
+    params:
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"
 
 
 rule run_study:
@@ -103,8 +111,10 @@ rule run_study:
     resources:
         mem_mb=job_memory(STUDY),
         runtime=job_minutes(STUDY),
+    params:
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"
 
 
 rule export_study:
@@ -123,5 +133,7 @@ rule export_study:
     resources:
         mem_mb=job_memory(STUDY_TABLE),
         runtime=job_minutes(STUDY_TABLE),
+    params:
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"

@@ -7,7 +7,7 @@ rule draw_figure:
     input:
         job_inputs(FIGURE),
     output:
-        FIGURE,
+        report(FIGURE, caption="../report/figure.rst", category="Figures"),
         "results/figures/{figure}.pdf",
     log:
         "logs/draw_figure/{figure}.log",
@@ -19,8 +19,11 @@ rule draw_figure:
     resources:
         mem_mb=job_memory(FIGURE),
         runtime=job_minutes(FIGURE),
+    params:
+        caption=figure_caption,
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"
 
 
 rule animate_figure:
@@ -39,5 +42,7 @@ rule animate_figure:
     resources:
         mem_mb=job_memory(ANIMATION),
         runtime=job_minutes(ANIMATION),
+    params:
+        run=RUN,
     shell:
-        "{RUN} {input.ticket:q} >{log:q} 2>&1"
+        "{params.run:q} {input.ticket:q} >{log:q} 2>&1"

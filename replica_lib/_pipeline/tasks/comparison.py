@@ -6,10 +6,11 @@ from typing import Any
 from replica_lib import _registry
 from replica_lib._core import comparison
 from replica_lib._core.storage import load, save, save_table
+from replica_lib._core.tables import as_table
 
 
 def compare(netcdf_file: Path, csv_file: Path, model: str, values: dict[str, Any]) -> None:
     simulation = load(netcdf_file.with_name("simulation.nc"))
     result = comparison.compare(_registry.model(model), simulation, values)
     save(result, netcdf_file)
-    save_table(comparison.as_table(result), csv_file)
+    save_table(as_table(result), csv_file)

@@ -1,0 +1,1 @@
+"""The command `replica`: one module for each subcommand, with a function `run`."""

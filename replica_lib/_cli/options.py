@@ -1,0 +1,49 @@
+"""Command-line options made from parameter declarations."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from replica_lib._config.reading import parse_text
+from replica_lib._config.values import parse_grid
+from replica_lib._core.parameters import REQUIRED, Number, Parameter, Setting
+
+LISTS = "A value may be a list, 0.5,2, or a range, START:STOP:NUM or START:STOP:NUM:log."
+
+
+def add(parser: argparse.ArgumentParser, parameters: Sequence[Parameter]) -> None:
+    for parameter in parameters:
+        names = (parameter.name.replace("_", "-"), parameter.name, *parameter.aliases)
+        has_default = parameter.default is not REQUIRED and parameter.default is not None
+        default = f"; default {parameter.default}" if has_default else ""
+        parser.add_argument(
+            *(f"--{name}" for name in dict.fromkeys(names) if name.isascii()),
+            dest=parameter.name,
+            metavar="VALUE",
+            required=parameter.default is REQUIRED,
+            help=f"{parameter.long_name}: {parameter.allowed}{default}".replace("%", "%%"),
+        )
+
+
+def read(options: argparse.Namespace, parameters: Sequence[Parameter]) -> dict[str, Any]:
+    """Read the options as a config's grid would be read."""
+    given = [p for p in parameters if getattr(options, p.name) is not None]
+    return parse_grid(parameters, {p.name: _split(p, getattr(options, p.name)) for p in given})
+
+
+def _split(parameter: Parameter, text: str) -> Any:
+    if isinstance(parameter, Setting) and parameter.kind != "numbers":
+        return text
+    if text.lstrip().startswith(("{", "[")):
+        return parse_text(text)
+    items: list[Any] = [item.strip() for item in text.split(",")]
+    if isinstance(parameter, Number):
+        items = [_range(parameter, item) if ":" in item else item for item in items]
+    return items if len(items) > 1 else items[0]
+
+
+def _range(parameter: Parameter, text: str) -> dict[str, Any]:
+    parts = text.split(":")
+    if len(parts) < 3 or parts[3:] not in ([], ["log"]):
+        raise ValueError(f"{parameter.name}: {text!r} is not START:STOP:NUM or START:STOP:NUM:log")
+    return {"start": parts[0], "stop": parts[1], "num": parts[2], "log": len(parts) == 4}

@@ -1,0 +1,77 @@
+"""`replica run`: hand the packaged workflow to Snakemake."""
+
+import argparse
+import hashlib
+import itertools
+import json
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from replica_lib._cli.locations import WORKFLOW
+from replica_lib._config.loading import read_layer
+from replica_lib._core.storage import write_text
+from replica_lib._pipeline.contents import COMMAND_VARIABLE
+from replica_lib._pipeline.job import STATE
+
+_CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def run(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
+    parser.usage = "replica run [CONFIG] [TARGET ...] [-d DIR] [SNAKEMAKE OPTION ...]"
+    parser.epilog = (
+        "CONFIG is a YAML or JSON file. A TARGET is a file under results/, or a figure's name. "
+        "Other options go to Snakemake, such as -n, --cores 4, --unlock, or --config seed=1. "
+        "By default all cores are used."
+    )
+    parser.add_argument("-d", "--directory", default=".", metavar="DIR", help="where results/ goes")
+    parser.add_argument("--profile", help="slurm, or any Snakemake profile")
+    given, rest = parser.parse_known_args(arguments)
+    if any(word.startswith("--configfile") for word in rest):
+        raise ValueError("give the config without --configfile: replica run CONFIG")
+    config = next(filter(_is_config, rest), None)
+    if config:
+        rest.remove(config)
+    directory = Path(given.directory).expanduser().absolute()
+    targets = [_target(word) for word in itertools.takewhile(lambda w: w[:1] != "-", rest)]
+    command = [sys.executable, "-P", "-m", "snakemake", *targets]
+    if config:
+        command += ["--configfile", str(_freeze(Path(config), directory))]
+    command += ["--snakefile", str(WORKFLOW / "Snakefile"), "--directory", str(directory)]
+    command += ["--workflow-profile", str(WORKFLOW / "profiles/default")]
+    if given.profile:
+        shipped = WORKFLOW / "profiles" / given.profile
+        own = Path(given.profile).exists() or not shipped.is_dir()
+        command += ["--profile", given.profile if own else str(shipped)]
+    # On a cluster, --cores would cap the whole run at this machine's cores.
+    if not given.profile and not any(word.startswith(("-j", "--jobs")) for word in rest):
+        command += ["--cores", "all"]
+    os.environ[COMMAND_VARIABLE] = shlex.join(filter(None, ["replica", "run", config])) + " {}"
+    # Becoming Snakemake, not its parent, lets signals and the exit status pass unchanged.
+    os.execv(sys.executable, [*command, *rest[len(targets) :]])
+
+
+def _is_config(word: str) -> bool:
+    path = Path(word)
+    is_result = path.parts[:1] == ("results",) and path.name == "derivation.json"
+    return path.suffix.lower() in _CONFIG_SUFFIXES and "=" not in word and not is_result
+
+
+def _target(word: str) -> str:
+    if Path(word).is_file() and "results" not in Path(word).parts:
+        raise ValueError(f"{word} is no target, and a config's name ends in .yaml, .yml or .json")
+    is_name = word != "all" and re.fullmatch(r"[\w-]+", word)
+    return f"results/figures/{word}.png" if is_name else word
+
+
+def _freeze(config: Path, directory: Path) -> Path:
+    """Store the config as plain JSON, so that editing it cannot disturb jobs that are queued."""
+    layer = read_layer(config)
+    if layer.get("defaults") is None:
+        layer["defaults"] = False
+    text = json.dumps(layer, default=str)
+    frozen = directory / STATE / f"config-{hashlib.sha256(text.encode()).hexdigest()[:12]}.json"
+    write_text(frozen, text)
+    return frozen

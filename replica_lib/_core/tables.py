@@ -1,0 +1,15 @@
+"""Datasets as flat tables."""
+
+import pandas as pd
+import xarray as xr
+
+
+def as_table(result: xr.Dataset) -> pd.DataFrame:
+    """Return a data frame with one row per grid point, and a column for each quantile."""
+    for name in [str(name) for name in result.data_vars if "quantile" in result[name].dims]:
+        for level in result["quantile"].values:
+            column = f"{name.removesuffix('uantiles')}{round(100 * level):02d}"
+            result = result.assign({column: result[name].sel(quantile=level, drop=True)})
+    result = result.drop_dims("quantile", errors="ignore")
+    table = (result if result.dims else result.expand_dims("_row")).to_dataframe().reset_index()
+    return table[[*result.coords, *result.data_vars]]

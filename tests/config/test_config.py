@@ -1,0 +1,132 @@
+import json
+
+import pytest
+import yaml
+
+from replica_lib._config.loading import load
+from replica_lib._config.reading import ConfigError
+from tests.running import ROOT, SHIPPED
+
+CLEAN = """\
+defaults: false
+experiments:
+  mine:
+    model: ridge
+    grid: {N: 1000, alpha: [0.1, 1.0, 10.0], lam: 0.001, sigma2: 0.5}
+    trials: 10
+"""
+
+
+@pytest.fixture
+def parse(tmp_path):
+    def parse(text, encoding="utf-8", **overrides):
+        (tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
+        return load(SHIPPED, [tmp_path / "mine.yaml"], overrides)
+
+    return parse
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        ("0.001", "1e-3"),
+        ("0.001", "'1.0E-3 '"),
+        ("N: 1000", "N: 1e3"),
+        ("N: 1000", "N: 1_000"),
+        ("trials: 10", "trials: 010"),
+        ("lam:", "lambda:"),
+        ("lam:", "λ:"),
+        ("[0.1, 1.0, 10.0]", "{start: 0.1, stop: 10, num: 3, log: yes}"),
+        ("[0.1, 1.0, 10.0]", "[.1, {start: 1, stop: 10, num: 2}]"),
+        ("\n", "\r\n"),
+        ("defaults", "\ufeffdefaults"),
+        (CLEAN, json.dumps(yaml.safe_load(CLEAN), indent="\t")),
+    ],
+)
+def test_configs_as_people_type_them(parse, clean, typed):
+    assert repr(parse(CLEAN.replace(clean, typed))) == repr(parse(CLEAN))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_other_encodings(parse, encoding):
+    assert parse(CLEAN + "title: Café\n", encoding).title == "Café"
+
+
+@pytest.mark.parametrize("spelling", ["inf", ".inf", "Infinity", "∞"])
+def test_infinity(parse, spelling):
+    config = parse(CLEAN.replace("N: 1000", f"N: 1000, beta: {spelling}"))
+    assert config.experiments["mine"].values["beta"] == float("inf")
+
+
+@pytest.mark.parametrize(
+    ("clean", "wrong", "message"),
+    [
+        ("sigma2", "sigam2", r"mine\.grid\.sigam2: .*did you mean 'sigma2'.*allowed: N, alpha"),
+        ("trials", "trails", "did you mean 'trials'"),
+        ("experiments", "experiment", "did you mean 'experiments'"),
+        ("ridge", "rigde", "did you mean 'ridge'"),
+        ("lam: 0.001", "lam: 1, lam: 2", "line 5: the key 'lam' appears twice"),
+        ("lam: 0.001", "lam: 1, λ: 2", "lam is given twice"),
+        ("10.0", "1", r"grid\.alpha: the value 1\.0 is repeated"),
+        ("0.001", "-1", r"grid\.lam: must be a number >= 0, not -1"),
+        ("0.001", ".nan", r"grid\.lam: NaN"),
+        ("0.001", "1e-999", "beyond the range"),
+        ("0.001", "'0,5'", "write 0.5 with a point"),
+        ("0.001", "[]", r"grid\.lam: is empty"),
+        ("0.001", "true", "not a number"),
+        ("0.001", "{start: 0, stop: 1, num: 3, log: true}", "needs start > 0"),
+        ("0.001", "{start: 0, stop: 1}", r"grid\.lam: num: Field required"),
+        ("0.001", "{start: 0, stop: 1, num: 1e12}", "the limit is 10,000,000"),
+        (" lam: 0.001,", "", "lam is missing"),
+        ("0.1,", "1e-4,", r"P = round\(alpha N\) is 0 at N=1000, alpha=0.0001"),
+        ("N: 1000", "N: 10.5", "whole number"),
+        ("N: 1000", "N: 1e6, method: dense", "GiB of memory; the limit is 16 GiB"),
+        ("N: 1000", "N: 9, entries: rademacher", "gaussian entries only"),
+        ("N: 1000", "N: 9, beta: 2", "simulated at beta = inf only"),
+        ("trials: 10", "trials: 1e9", r"would take 67\.1 GiB"),
+        ("trials: 10", "trials: 2.5", r"mine\.trials: must be a valid integer"),
+        ("trials: 10", "plot: {x: snr}", "unknown parameter 'snr'"),
+        ("trials: 10", "plot: {observable: gen_eror}", "did you mean 'gen_error'"),
+        ("mine", "../up", "not a safe file name"),
+        ("mine", "Figures", "built-in target"),
+        ("mine", "noise_free", "built-in target"),
+        ("  mine", "\tmine", "line 3: .*not tabs"),
+        (CLEAN, "# nothing", "expected keys"),
+        ("trials: 10", "trials: 10\nfigures: {noise_free: nowhere}", "unknown experiment"),
+        ("trials: 10", "trials: 10\nfigures: {spiked_transition: mine}", "experiment of spiked"),
+    ],
+)
+def test_a_wrong_config_gets_one_clear_line(parse, clean, wrong, message):
+    with pytest.raises(ConfigError, match=message) as error:
+        parse(CLEAN.replace(clean, wrong))
+    assert "\n" not in str(error.value)
+
+
+def test_a_file_merges_with_the_defaults(parse):
+    config = parse("experiments: {ridge_clean: null, ridge_noisy: {grid: {λ: 0.3}}}")
+    assert "ridge_clean" not in config.experiments
+    assert "noise_free" not in config.figures
+    assert config.experiments["ridge_noisy"].values["lam"] == 0.3
+    assert config.experiments["ridge_noisy"].values["N"] == 800
+
+
+def test_a_whole_range_does_not_inherit_log_spacing(parse):
+    config = parse("experiments: {ridge_gibbs: {grid: {beta: {start: 1, stop: 3, num: 3}}}}")
+    assert config.experiments["ridge_gibbs"].values["beta"] == [1, 2, 3]
+
+
+def test_command_line_values_arrive_as_text(parse):
+    config = parse("seed: 1", experiments={"ridge_noisy": {"trials": "5"}, "ridge_clean": "null"})
+    assert config.experiments["ridge_noisy"].trials == 5
+    assert "ridge_clean" not in config.experiments
+
+
+def test_generated_values_can_be_selected(parse):
+    config = parse(CLEAN.replace("0.001", "{start: 0, stop: 1, num: 11}"))
+    assert config.experiments["mine"].values["lam"][3] == 0.3
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("config/examples/*.yaml")), ids=lambda p: p.stem)
+def test_examples_are_valid_alone_and_over_the_defaults(path):
+    alone = load(SHIPPED, [path], {"defaults": False}).experiments
+    assert alone.keys() <= load(SHIPPED, [path]).experiments.keys()

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+from replica_lib import compare, plot, ridge, spiked
+
+PATH = xr.DataArray([0.1, 0.5, 1], dims="path")
+
+
+def test_points_and_lines_are_the_data():
+    simulation = ridge.simulate(N=30, alpha=[0.51, 1, 2], lam=0.1, sigma2=0.5, trials=10)
+    (axes,) = plot(simulation).axes
+    x, y = axes.containers[0].lines[0].get_data()
+    np.testing.assert_allclose(x.astype(float), [0.5, 1, 2])
+    np.testing.assert_allclose(y.astype(float), simulation.gen_error.mean("trial"))
+    x, y = axes.lines[0].get_data()
+    assert len(x) > 100
+    np.testing.assert_allclose(y, ridge.theory(alpha=np.array(x), lam=0.1, sigma2=0.5).gen_error)
+
+
+@pytest.mark.parametrize(
+    ("grid", "options", "panels", "xscale"),
+    [
+        ({}, {}, 1, "linear"),
+        ({"N": [10, 100, 1000]}, {}, 1, "log"),
+        ({"lam": [0, 1e-4, 1e-2, 1]}, {}, 1, "symlog"),
+        ({"alpha": [0.5, 1, 2], "lam": 0}, {"observable": "free_energy"}, 1, "linear"),
+        ({"alpha": [1, 2, 3], "lam": [0, 1], "sigma2": [0, 1], "N": [8, 9]}, {}, 4, "linear"),
+        ({"alpha": [1, 2], "lam": np.logspace(-3, 0, 50)}, {"x": "alpha"}, 2, "linear"),
+        ({"method": ["fast", "dense"]}, {"observable": ["bias", "gen_error"]}, 2, "linear"),
+        ({"alpha": [1, 2], "N": [8, 9]}, {"panels": "N", "logx": True, "logy": True}, 2, "log"),
+        ({"lam": PATH, "sigma2": PATH}, {}, 1, "linear"),
+        ({"lam": PATH, "sigma2": PATH, "alpha": [1, 2, 3, 4]}, {}, 1, "linear"),
+    ],
+)
+def test_any_grid_gets_a_figure(grid, options, panels, xscale):
+    point = {"N": 8, "alpha": 2, "lam": 0.1, "sigma2": 0.5}
+    figure = plot(compare(ridge.simulate(**point | grid, trials=4)), **options)
+    figure.draw_without_rendering()
+    assert len(figure.axes) == panels
+    assert figure.axes[0].get_xscale() == xscale
+    legend = figure.legends[0].get_window_extent()
+    assert not any(legend.overlaps(axes.get_window_extent()) for axes in figure.axes)
+
+
+def test_a_theory_alone_is_drawn():
+    (axes,) = plot(spiked.theory(snr=[0, 1, 2, 3], beta=[1, np.inf]), observable="q").axes
+    assert len(axes.lines) == 2
+    assert not axes.containers

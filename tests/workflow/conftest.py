@@ -1,0 +1,47 @@
+import shutil
+
+import pytest
+
+from tests.running import ROOT, snakemake
+
+TINY = {
+    "defaults": False,
+    "experiments": {
+        "sweep": {
+            "model": "ridge",
+            "grid": {"N": 20, "alpha": [0.5, 1, 2], "lam": [0, "1e-3"], "sigma2": 0.5},
+            "trials": 6,
+        },
+        "spike": {"model": "spiked", "grid": {"snr": [0.5, 2]}},
+    },
+    "figures": {"overfitting_peaks": ["sweep"]},
+}
+
+
+def with_trials(trials):
+    sweep = TINY["experiments"]["sweep"] | {"trials": trials}
+    return TINY | {"experiments": TINY["experiments"] | {"sweep": sweep}}
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first run é")
+    snakemake(folder, TINY)
+    return folder
+
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    """A copy of a finished run, at a path with a space and an accent."""
+    return shutil.copytree(finished, tmp_path / "my résults")
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the sources, to edit or to install."""
+    copy = tmp_path / "checkout"
+    for name in ("replica_lib", "workflow", "profiles", "config"):
+        shutil.copytree(ROOT / name, copy / name)
+    for name in ("Snakefile", "environment.yml", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    return copy

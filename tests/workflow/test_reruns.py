@@ -1,0 +1,93 @@
+import re
+import shutil
+
+import pytest
+import xarray as xr
+
+from replica_lib import load, ridge
+from tests.running import contents, snakemake
+from tests.workflow.conftest import TINY, with_trials
+
+
+def planned(folder, config, *arguments, **options):
+    printed = snakemake(folder, config, "--dry-run", *arguments, **options)
+    return {line.split("/")[1] + ":" + rule for rule, line in jobs(printed) if "/" in line}
+
+
+def jobs(printed):
+    return re.findall(r"rule (\w+):\n(?:    input: .*\n)?    output: (\S+?),?\s", printed)
+
+
+def test_the_workflow_gives_what_the_library_gives(finished):
+    grid = {"N": 20, "alpha": [0.5, 1, 2], "lam": [0, 1e-3], "sigma2": 0.5}
+    stored = load(finished / "results/sweep/simulation.nc")
+    xr.testing.assert_identical(stored, ridge.simulate(**grid, trials=6))
+    for name in ("sweep/comparison.csv", "figures/overfitting_peaks.pdf", "figures/spike.png"):
+        assert f"results/{name}" in contents(finished)
+
+
+def test_a_second_run_does_nothing_even_without_snakemake_state(folder):
+    assert "Nothing to be done" in snakemake(folder, TINY)
+    shutil.rmtree(folder / ".snakemake")
+    shutil.rmtree(folder / "results/sweep/shards")
+    assert "Nothing to be done" in snakemake(folder, TINY)
+
+
+def test_bytes_do_not_depend_on_cores(finished, tmp_path):
+    snakemake(tmp_path, TINY, "--cores", "1")
+    assert contents(tmp_path) == contents(finished)
+
+
+def test_a_changed_experiment_reruns_only_what_depends_on_it(folder):
+    change = ["--config", "experiments={spike: {grid: {snr: [0.5, 3]}}}"]
+    expected = {"spike:solve_theory", "figures:draw_figure", "report.html:write_report"}
+    assert planned(folder, TINY, *change) == expected
+    assert planned(folder, TINY) == set()
+
+
+@pytest.mark.parametrize(
+    ("module", "expected"),
+    [
+        ("_plotting/style.py", set()),
+        ("spiked/_theory.py", {"spike:solve_theory"}),
+        ("ridge/_theory.py", {"sweep:solve_theory", "sweep:compare"}),
+        ("ridge/_bidiagonal.py", {"sweep:simulate_shard", "sweep:merge_shards", "sweep:compare"}),
+    ],
+)
+def test_changed_code_reruns_what_uses_it(folder, checkout, module, expected):
+    with (checkout / "replica_lib" / module).open("a") as source:
+        source.write("CHANGED = True\n")
+    drawing = {"figures:draw_figure", "report.html:write_report"}
+    assert planned(folder, TINY, root=checkout) == expected | drawing
+
+
+def test_raising_trials_computes_only_the_new_ones(folder):
+    target = "results/sweep/simulation.nc"
+    printed = snakemake(folder, with_trials(10), "--", target)
+    (shard,) = [output for rule, output in jobs(printed) if rule == "simulate_shard"]
+    assert shard.endswith("trials6-10.nc")
+    grid = {"N": 20, "alpha": [0.5, 1, 2], "lam": [0, 1e-3], "sigma2": 0.5}
+    xr.testing.assert_identical(load(folder / target), ridge.simulate(**grid, trials=10))
+    assert "simulate_shard" not in snakemake(folder, with_trials(8), "--", target)
+    xr.testing.assert_identical(load(folder / target), ridge.simulate(**grid, trials=8))
+
+
+def test_a_stale_result_is_noticed_without_snakemake_state(folder, finished):
+    target = "results/sweep/simulation.nc"
+    for config in (TINY | {"seed": 1}, TINY):
+        shutil.rmtree(folder / ".snakemake")
+        snakemake(folder, config, "--", target)
+        assert load(folder / target).attrs["seed"] == config.get("seed", 0)
+    assert contents(folder) == contents(finished)
+
+
+def test_a_wrong_config_fails_at_once_without_a_traceback(tmp_path):
+    printed = snakemake(tmp_path, with_trials(-1), status=2)
+    assert printed.splitlines()[-1].startswith("Config error: experiments.sweep.trials: must be")
+    assert "Traceback" not in printed
+    assert not (tmp_path / "results").exists()
+
+
+def test_snakemakes_own_report(folder):
+    snakemake(folder, TINY, "--report", "own.html")
+    assert "overfitting_peaks.png" in (folder / "own.html").read_text()
