@@ -26,22 +26,15 @@ class Config:
     derivation: bool
     experiments: Mapping[str, Experiment]
     figures: Mapping[str, Sequence[str]]  # each built-in figure's experiments
+    notices: Sequence[str]
 
 
 def load(shipped: Path, files: Sequence[Path] = (), overrides: Any = None) -> Config:
     layers = [read_layer(path) for path in files] + [_canonical(overrides or {}, Path.cwd())]
-    wanted = reduce(merge, layers).get("defaults")
-    if validate(ConfigFile, {"defaults": wanted}).defaults:
+    own = reduce(merge, layers)
+    if validate(ConfigFile, {"defaults": own.get("defaults")}).defaults:
         layers.insert(0, read_layer(shipped))
-    return resolve(reduce(merge, layers))
-
-
-def read_layer(path: Path) -> dict[str, Any]:
-    return _canonical(read(path), path.absolute().parent)
-
-
-def resolve(content: Mapping[str, Any]) -> Config:
-    config = validate(ConfigFile, content)
+    config = validate(ConfigFile, reduce(merge, layers))
     resolved: dict[str, Experiment] = {}
     for name, section in config.experiments.items():
         if section is not None:
@@ -49,44 +42,49 @@ def resolve(content: Mapping[str, Any]) -> Config:
             resolved[name] = experiments.resolve(name, section, config.seed)
     if not resolved:
         raise ConfigError("experiments: there are none, so there is nothing to do")
-    figures = {}
+    figures, notices = {}, []
     for name, listed in config.figures.items():
         sources = [listed] if isinstance(listed, str) else listed
-        if name not in _registry.figures():
-            raise ConfigError(f"figures: {unknown('figure', name, _registry.figures())}")
-        if sources is not None and _can_draw(name, sources, config, resolved):
-            figures[name] = sources
-    return Config(config.title, config.seed, config.claims, config.derivation, resolved, figures)
-
-
-def _can_draw(
-    name: str, sources: Sequence[str], config: ConfigFile, resolved: Mapping[str, Experiment]
-) -> bool:
-    """A figure goes with any experiment that was dropped, and refuses one that it cannot show."""
-    needs = _registry.figures()[name].sources
-    if len(sources) != len(needs):
-        kinds = ", ".join(need.name for need in needs)
-        raise ConfigError(f"figures.{name}: list {len(needs)} experiments, of {kinds}")
-    for source in sources:
-        if source not in config.experiments:
-            raise ConfigError(f"figures.{name}: {unknown('experiment', source, resolved)}")
-    if not all(source in resolved for source in sources):
-        return False
-    for source, need in zip(sources, needs, strict=True):
-        experiment = resolved[source]
-        given = {
-            p.name: experiment.values.get(p.name, p.default) for p in experiment.subject.parameters
-        }
-        if experiment.subject.name != need.name:
-            problem = f"must be an experiment of {need.name}"
-        elif need.simulated and experiment.trials < 2:
-            problem = "needs at least 2 trials"
-        elif single := [key for key in need.swept if np.size(given[key]) < 2]:
-            problem = f"needs several values of {single[0]}"
-        else:
+        _check_sources(name, sources, config)
+        # A figure goes with any experiment that was dropped.
+        if sources is None or not resolved.keys() >= set(sources):
             continue
-        raise ConfigError(f"figures.{name}: {source} {problem}; or drop the figure with null")
-    return True
+        problem = _obstacle(name, [resolved[source] for source in sources])
+        if problem is None:
+            figures[name] = sources
+        elif name in (own.get("figures") or ()):
+            raise ConfigError(f"figures.{name}: {problem}")
+        else:
+            notices.append(f"The figure {name} is left out: {problem}.")
+    flags = config.claims, config.derivation
+    return Config(config.title, config.seed, *flags, resolved, figures, notices)
+
+
+def read_layer(path: Path) -> dict[str, Any]:
+    return _canonical(read(path), path.absolute().parent)
+
+
+def _check_sources(name: str, sources: Sequence[str] | None, config: ConfigFile) -> None:
+    if name not in _registry.figures():
+        raise ConfigError(f"figures: {unknown('figure', name, _registry.figures())}")
+    needs = [need.name for need in _registry.figures()[name].sources]
+    if sources is not None and len(sources) != len(needs):
+        raise ConfigError(f"figures.{name}: list {len(needs)} experiments, of {', '.join(needs)}")
+    for source in sources or ():
+        if source not in config.experiments:
+            raise ConfigError(f"figures.{name}: {unknown('experiment', source, config.experiments)}")
+
+
+def _obstacle(name: str, sources: Sequence[Experiment]) -> str | None:
+    for source, need in zip(sources, _registry.figures()[name].sources, strict=True):
+        if source.subject.name != need.name:
+            return f"{source.name} must be an experiment of {need.name}"
+        if need.simulated and source.trials < 2:
+            return f"{source.name} needs at least 2 trials"
+        for key in need.swept:
+            if np.size(source.values.get(key, 0)) < 2:
+                return f"{source.name} needs several values of {key}"
+    return None
 
 
 def _canonical(content: Any, folder: Path) -> dict[str, Any]:

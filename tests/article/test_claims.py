@@ -65,7 +65,6 @@ def test_noise_of_the_wrong_variance_fails(tmp_path, monkeypatch):
         {"trials": 3},
         {"trials": 0},
         {"grid": {"N": 10}},
-        {"grid": {"N": 40}, "trials": 2000},
         {"grid": {"alpha": 1, "lam": 0, "sigma2": 0}},
         {"grid": {"N": [300, 500], "alpha": [0.3, 1, 3], "lam": [1e-9, 30], "sigma2": [0, 9]}},
         {"model": "spiked", "grid": {"snr": 1}},
@@ -76,6 +75,11 @@ def test_a_changed_experiment_makes_no_true_claim_fail(tmp_path, change):
     found = statuses(tmp_path, **dict.fromkeys(names, change))
     assert "not tested" in set(found)
     assert found[found == "fails"].empty
+
+
+def test_finite_size_bias_that_many_trials_resolve_is_allowed_for(tmp_path):
+    change = {"grid": {"N": 40}, "trials": 1000}
+    assert set(statuses(tmp_path, ridge_noisy=change, ridge_ridgeless=change)) == {"holds"}
 
 
 @pytest.mark.parametrize(

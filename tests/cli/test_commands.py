@@ -14,7 +14,7 @@ def test_theory_prints_a_table_or_every_digit(capsys):
     assert main(THEORY) == 0
     assert len(capsys.readouterr().out.splitlines()) == 3
     main([*THEORY, "--csv", "--beta", "1:100:3:log"])
-    table = pd.read_csv(io.StringIO(capsys.readouterr().out), float_precision="round_trip")
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out), converters={"gen_error": float})
     expected = ridge.theory(alpha=[0.5, 2], lam=1e-3, sigma2=0.5, beta=[1, 10, 100])
     assert table.gen_error.tolist() == expected.gen_error.values.ravel().tolist()
 

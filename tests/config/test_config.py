@@ -110,6 +110,12 @@ def test_a_file_merges_with_the_defaults(parse):
     assert config.experiments["ridge_noisy"].values["N"] == 800
 
 
+def test_a_default_figure_that_can_no_longer_be_drawn_is_left_out_with_a_notice(parse):
+    config = parse("experiments: {ridge_kink: {grid: {alpha: 1}}}")
+    assert "free_energy_kink" not in config.figures
+    assert "ridge_kink needs several values of alpha" in config.notices[0]
+
+
 def test_a_whole_range_does_not_inherit_log_spacing(parse):
     config = parse("experiments: {ridge_gibbs: {grid: {beta: {start: 1, stop: 3, num: 3}}}}")
     assert config.experiments["ridge_gibbs"].values["beta"] == [1, 2, 3]

@@ -24,5 +24,5 @@ def test_shards_cover_everything_once_whatever_is_on_disk(seconds, before, now, 
 
 def test_shards_are_sized_by_cost_and_bounded_in_number():
     assert len(list(shards.cover([1e-4] * 100, 100, []))) == 1
-    assert len(list(shards.cover([0.01] * 100, 80, []))) == 10
+    assert len(list(shards.cover([1 / 64] * 64, 80, []))) == 10
     assert len(list(shards.cover([1.0] * 5000, 10**4, []))) <= 2 * shards.MAX_SHARDS

@@ -26,6 +26,8 @@ try:
     PLAN = Plan(load(ROOT / "config/config.yaml", *sources), rebuild_command(*sources))
 except ConfigError as error:
     stop(f"Config error: {error}", 2)
+for notice in PLAN.config.notices:
+    logger.warning(notice)
 
 
 def figure_caption(wildcards):
