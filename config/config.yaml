@@ -107,6 +107,41 @@ experiments:
       entries: [gaussian, rademacher, student_t]
     trials: 60
 
+  # Kernel regression and real data
+  kernel_rough: &power_law
+    model: kernel
+    grid: &ridgeless
+      P: [4, 8, 16, 32, 64, 128]
+      lam: 0
+      sigma2: 0
+      eigenvalues: {exponent: 1.5, modes: 3000}
+      target_power: {exponent: 2}
+    trials: 20
+  kernel_smooth:
+    <<: *power_law
+    grid: {<<: *ridgeless, eigenvalues: {exponent: 2, modes: 3000}, target_power: {exponent: 3.5}}
+  kernel_saturated:
+    <<: *power_law
+    grid: {<<: *ridgeless, eigenvalues: {exponent: 2, modes: 3000}, target_power: {exponent: 8}}
+  kernel_steps:
+    model: kernel
+    grid:
+      P: [2, 4, 7, 10, 15, 25, 40, 55, 70, 90, 130, 200, 270, 350, 500]
+      lam: [1e-5, 0.01, 0.3]
+      sigma2: 0.1
+      eigenvalues: [0.1, 5e-4, 3e-6]
+      multiplicities: [10, 60, 200]
+      target_power: [0.1, 5e-3, 5e-4]
+    trials: 20
+  real_data:
+    study: curve
+    grid: {data: digits, kernel: linear, scale: center, lam: [3, 100, 3000, 3e4], splits: 20}
+  pca_transition:
+    model: spiked_covariance
+    grid: {N: 2000, alpha: [0.25, 1, 4], snr: {start: 0, stop: 5, num: 21}}
+    trials: 50
+    caption: The spike appears once its strength exceeds one over the square root of alpha.
+
   # The appendix
   identities:
     study: identities
@@ -121,3 +156,5 @@ figures:
   spiked_transition: [spiked_sizes]
   finite_size: [ridge_large, ridge_small, spiked_large, spiked_window]
   universality: [ridge_fast, ridge_dense, spiked_fast, spiked_dense]
+  scaling_laws: [kernel_rough, kernel_smooth, kernel_saturated]
+  multiple_descent: [kernel_steps]

@@ -13,6 +13,8 @@ PACKAGES = (
     "overlaps",
     "ridge",
     "spiked",
+    "kernel",
+    "spiked_covariance",
     "_article",
 )
 

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,11 +15,15 @@ _COMMANDS = {
     "init": "write a commented starter config",
     "models": "list each model's parameters and observables",
     "theory": "print a model's prediction as a table",
+    "curve": "predict kernel ridge regression's learning curves on a data file",
+    "spikes": "tell which principal components of a data file stand out from noise",
 }
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a column's name may not fit the terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="replica",
         description="The replica method in machine learning: theory against simulation.",

@@ -72,7 +72,9 @@ def _check_sources(name: str, sources: Sequence[str] | None, config: ConfigFile)
         raise ConfigError(f"figures.{name}: list {len(needs)} experiments, of {', '.join(needs)}")
     for source in sources or ():
         if source not in config.experiments:
-            raise ConfigError(f"figures.{name}: {unknown('experiment', source, config.experiments)}")
+            raise ConfigError(
+                f"figures.{name}: {unknown('experiment', source, config.experiments)}"
+            )
 
 
 def _obstacle(name: str, sources: Sequence[Experiment]) -> str | None:

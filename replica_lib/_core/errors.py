@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_MOST_LISTED = 30
+
 
 class ConvergenceError(RuntimeError):
     """A solver did not reach its tolerance. The message names the grid point."""
@@ -13,4 +15,5 @@ def unknown(kind: str, name: object, allowed: Iterable[str]) -> str:
     names = {option.lower(): option for option in allowed}
     close = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" (did you mean {names[close[0]]!r}?)" if close else ""
-    return f"unknown {kind} {name!r}{hint}; allowed: {', '.join(names.values()) or 'none'}"
+    listed = ", ".join(list(names.values())[:_MOST_LISTED]) + ", ..." * (len(names) > _MOST_LISTED)
+    return f"unknown {kind} {name!r}{hint}; allowed: {listed or 'none'}"

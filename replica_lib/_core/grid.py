@@ -91,6 +91,8 @@ class Grid:
                 self.record[parameter.name] = (
                     Path(value).name if parameter.kind == "file" else value
                 )
+            elif value is None and parameter.default is None:
+                self.settings[parameter.name] = None
             else:
                 self._add_axis(parameter, value)
         limits.check_points(self.size)

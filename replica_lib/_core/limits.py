@@ -11,11 +11,11 @@ def check_points(count: int) -> None:
         raise ValueError(f"the grid has {count:,} points; the limit is {MAX_POINTS:,}")
 
 
-def check_output(size: float) -> None:
+def check_output(size: float, remedy: str = "use fewer trials or grid points") -> None:
     if size > MAX_OUTPUT_BYTES:
         raise ValueError(
             f"the result would take {size / GIB:,.1f} GiB; the limit is "
-            f"{MAX_OUTPUT_BYTES // GIB} GiB: use fewer trials or grid points"
+            f"{MAX_OUTPUT_BYTES // GIB} GiB: {remedy}"
         )
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from replica_lib._core.arrays import finite
 from replica_lib._core.parameters import Array, Number
 
 REPLICAS = Number("replicas", "number of replicas", low=2, high=1e4, integer=True, default=16)
@@ -20,7 +21,7 @@ def overlap_matrix(samples: ArrayLike, *, per_dimension: bool = False) -> Array:
 
     With `per_dimension` the product is divided by the dimension, as suits entries of order one.
     """
-    replicas = _finite("samples", samples)
+    replicas = _matrices("samples", samples)
     products = replicas @ replicas.swapaxes(-1, -2)
     return products / replicas.shape[-1] if per_dimension else products
 
@@ -53,17 +54,15 @@ def cluster_order(Q: ArrayLike) -> Array:
     return hierarchy.leaves_list(hierarchy.linkage(distances, "average", optimal_ordering=True))
 
 
-def _finite(name: str, values: ArrayLike) -> Array:
-    array = np.asarray(values)
-    if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
-        raise ValueError(f"{name} must hold finite real numbers")
+def _matrices(name: str, values: ArrayLike) -> Array:
+    array = finite(name, values)
     if array.ndim < 2 or array.size == 0:
         raise ValueError(f"{name} must have a row for each replica, not the shape {array.shape}")
-    return array.astype(float)
+    return array
 
 
 def _square(Q: ArrayLike) -> Array:
-    matrix = _finite("Q", Q)
+    matrix = _matrices("Q", Q)
     if not matrix.shape[-1] == matrix.shape[-2] >= 2:
         raise ValueError(f"Q must be square with at least 2 replicas, not of shape {matrix.shape}")
     return matrix

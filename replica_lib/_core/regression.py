@@ -7,6 +7,7 @@ import xarray as xr
 
 from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Number, Variable
+from replica_lib._core.theory import REPLICON
 
 N = Number("N", "input dimension", "N", low=1, high=1e12, integer=True)
 ALPHA = Number("alpha", "samples per dimension", r"\alpha", exclude_low=True, aliases=("α",))
@@ -17,6 +18,7 @@ GEN_ERROR = Variable("gen_error", "generalisation error", "E_g")
 TRAIN_ERROR = Variable("train_error", "training error", "E_t")
 BIAS = Variable("bias", "squared bias")
 VARIANCE = Variable("variance", "variance")
+ERRORS = (GEN_ERROR, TRAIN_ERROR, BIAS, VARIANCE, REPLICON)
 BEST_LAM = Variable("best_lam", "ridge of least error", r"\lambda^*")
 
 

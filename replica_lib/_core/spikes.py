@@ -6,6 +6,7 @@ from scipy.linalg.lapack import dpttrf, dstebz, dstein
 
 from replica_lib._core.errors import ConvergenceError
 from replica_lib._core.parameters import Array, Number, Variable
+from replica_lib._core.simulation import Cost
 
 SNR = Number("snr", "spike strength", r"\mathrm{snr}", high=1e6)
 OVERLAP = Variable("overlap", "overlap", r"(v\cdot u)^2")
@@ -18,6 +19,10 @@ def edge_rows(size: float) -> int:
     Below the first few size^(1/3) rows the vector decays like an Airy function.
     """
     return int(min(size, math.ceil(20 * size ** (1 / 3))))
+
+
+def edge_cost(size: float) -> Cost:
+    return Cost(4e-5 + 5e-7 * edge_rows(size), 200 * edge_rows(size))
 
 
 def top_eigenpair(diagonal: Array, off_diagonal: Array, decay: float) -> tuple[float, float]:

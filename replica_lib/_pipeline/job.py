@@ -96,7 +96,9 @@ class Job:
                 "outdated_at": time.time_ns() if outdated else None,
             }
         )
-        path = STATE / f"{digests.of_value([str(self.outputs[0]), self.fingerprint])[:16]}.json"
+        # A folder each, because Snakemake lists a folder once and misses files added to it later.
+        name = digests.of_value([str(self.outputs[0]), self.fingerprint])[:16]
+        path = STATE / name / "ticket.json"
         if not path.exists() or path.read_bytes() != text.encode():
             write_text(path, text)
         date = max(int(output.stat().st_mtime) for output in existing) + 1 if outdated else 1

@@ -57,12 +57,17 @@ def draw_curves(
     observable: str,
     spread: str = "sem",
     colors: Sequence[Any] | None = None,
+    look: Mapping[str, Any] | None = None,
 ) -> list[Line2D]:
-    """Draw one series for each value of every dimension but `x`; return their legend entries."""
+    """Draw one series for each value of every dimension but `x`; return their legend entries.
+
+    `colors` gives each series' colour, and `look` one colour and marker for them all.
+    """
     sizes = series_sizes(line, points, x, observable)
     wheres = list(slices(sizes))
     simulated = points if points is not None and f"{observable}_mean" in points else None
-    looks = zip(wheres, colors or style.colors(len(wheres)), itertools.cycle(style.MARKERS))
+    colors = [look["color"]] * len(wheres) if look else colors or style.colors(len(wheres))
+    looks = zip(wheres, colors, itertools.cycle([look["marker"]] if look else style.MARKERS))
     handles: list[Line2D] = []
     for where, color, marker in looks:
         # What is the same in every series, such as the theory for each N, is drawn once, in black.
@@ -73,8 +78,8 @@ def draw_curves(
         if simulated is not None:
             own_points = not sizes or bool(sizes.keys() & set(simulated[f"{observable}_mean"].dims))
             if own_points or not handles:
-                look = {"color": color if own_points else "k", "marker": marker}
-                draw_points(axes, select(simulated, where), x, observable, spread, **look)
+                dots = {"color": color if own_points else "k", "marker": marker}
+                draw_points(axes, select(simulated, where), x, observable, spread, **dots)
         handles.append(
             Line2D(
                 [],
@@ -140,4 +145,4 @@ def key(all_axes: Iterable[Axes], bars: str = "s.e.") -> list[Line2D]:
 
 def guide(axes: Axes, x: Array, y: Array, text: str) -> Line2D:
     """Draw an asymptote, and return its legend entry."""
-    return axes.plot(x, y, label=text, **style.GUIDE)[0]
+    return axes.plot(x, y, label=text, **style.guide())[0]

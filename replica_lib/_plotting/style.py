@@ -21,7 +21,6 @@ from replica_lib._core.storage import replacing
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 SEQUENTIAL = "viridis"
-GUIDE: dict[str, Any] = {"color": "0.25", "linestyle": "--", "linewidth": 0.8, "zorder": 1}
 _PANEL_INCHES = (3.4, 2.7)
 
 _RC: Any = {
@@ -62,6 +61,11 @@ def panels(rows: int, columns: int, margin: float = 0, **options: Any) -> tuple[
         for letter, axes in zip(string.ascii_lowercase, grid.flat, strict=False):
             axes.set_title(f"({letter})", loc="left")
     return figure, list(grid.flat)
+
+
+def guide(**changes: Any) -> dict[str, Any]:
+    """Return the look of an asymptote or other line of reference."""
+    return {"color": "0.25", "linestyle": "--", "linewidth": 0.8, "zorder": 1} | changes
 
 
 def colors(count: int) -> list[Any]:

@@ -71,7 +71,7 @@ def free_energy_kink(results: Results) -> Figure:
         step = sigma2 / (2 * lam) if lam * sigma2 > 0 else np.nan
         slope.plot(theory["alpha"], theory, color=look["color"])
         slope.plot(
-            [1, float(line["alpha"].max())], [step, step], **style.GUIDE | {"color": look["color"]}
+            [1, float(line["alpha"].max())], [step, step], **style.guide(color=look["color"])
         )
         scaled.plot(theory["alpha"], theory / step, color=look["color"])
         if points is not None:

@@ -4,11 +4,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from replica_lib._core import provenance
+from replica_lib._core import provenance, regression
 from replica_lib._core.arithmetic import ratio
 from replica_lib._core.grid import Grid, Points
+from replica_lib._core.learning_curve import near_threshold
 from replica_lib._core.parameters import Array
-from replica_lib._core.regression import ALPHA, GEN_ERROR, SIGMA2, N, check_samples, realise_samples
+from replica_lib._core.regression import ALPHA, GEN_ERROR, SIGMA2, check_samples, realise_samples
 
 
 def ridgeless_mean(*, N: ArrayLike, alpha: ArrayLike, sigma2: ArrayLike) -> xr.Dataset:
@@ -17,7 +18,7 @@ def ridgeless_mean(*, N: ArrayLike, alpha: ArrayLike, sigma2: ArrayLike) -> xr.D
     It is max(1 − P/N, 0) + σ² min(P, N)/(|P − N| − 1), and with noise it is infinite for
     |P − N| ≤ 1.
     """
-    grid = Grid(_PARAMETERS, {"N": N, "alpha": alpha, "sigma2": sigma2})
+    grid = Grid((regression.N, ALPHA, SIGMA2), {"N": N, "alpha": alpha, "sigma2": sigma2})
     for variable, values in realise_samples(grid.axes).items():
         grid.derive(variable, values)
     check_samples(grid.points)
@@ -38,16 +39,7 @@ def exact_mean(points: Points) -> dict[str, Array]:
 
 
 def heavy_tails(points: Points) -> dict[str, Array]:
-    """The variance is infinite at λ = 0 for |P − N| ≤ 3.
-
-    A ridge below 1/N², the scale of the least eigenvalue of XᵀX there, makes it finite but leaves
-    it to rare trials, so that a standard error misleads just as much.
-    """
     dimension, samples = points["N"], points["P"]
-    heavy = (abs(samples - dimension) <= 3) & (points["sigma2"] > 0)
-    heavy &= points["lam"] * dimension.astype(float) ** 2 < 1
+    heavy = near_threshold(points, samples, dimension, scale=1) & (points["sigma2"] > 0)
     # With more samples than dimensions the free energy is dominated by residual/λ.
     return {"gen_error": heavy, "free_energy": heavy & (samples <= dimension)}
-
-
-_PARAMETERS = (N, ALPHA, SIGMA2)

@@ -4,7 +4,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from replica_lib._core import entries as matrix_entries
-from replica_lib._core import regression
+from replica_lib._core import least_squares, regression
 from replica_lib._core.grid import Points
 from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
 from replica_lib._core.theory import BETA, FREE_ENERGY
@@ -44,11 +44,11 @@ def _sample(points: Points, streams: Streams) -> Trials:
 
 
 def _cost(points: Points) -> Cost:
-    short, long = sorted((float(points["N"][0]), float(points["P"][0])))
-    if points["method"][0] == "fast":
-        return Cost(2e-5 + 4e-8 * short + points.size * (8e-6 + 4e-8 * short), 130 * short)
-    seconds = 1e-4 + 1e-7 * short * long + 3e-10 * short**2 * long + 3e-5 * points.size
-    return Cost(seconds, 32 * short * long + 40 * short**2)
+    N, P = float(points["N"][0]), float(points["P"][0])
+    if points["method"][0] == "dense":
+        return least_squares.cost(P, N, points.size)
+    rows = min(N, P)
+    return Cost(3e-5 + 7e-8 * rows + points.size * (8e-6 + 4e-8 * rows), 130 * rows)
 
 
 def _check(points: Points) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from replica_lib._core import learning_curve
 from replica_lib._core.arithmetic import ratio
 from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Array, Variable
-from replica_lib._core.regression import ALPHA, BIAS, GEN_ERROR, LAM, SIGMA2, TRAIN_ERROR, VARIANCE
+from replica_lib._core.regression import ALPHA, ERRORS, LAM, SIGMA2
 from replica_lib._core.roots import find_root
-from replica_lib._core.theory import BETA, FREE_ENERGY, REPLICON, Theory
+from replica_lib._core.theory import BETA, FREE_ENERGY, Theory
 
 
 def theory(
@@ -65,23 +66,20 @@ def solve(points: Points) -> dict[str, Array]:
     q, learned = kappa / total, alpha / total
     gamma = learned / total
     stability = shrinkage + q / total  # 1 − γ
-    bias = q**2
-    quenched_variance = ratio(gamma * (bias + sigma2), stability)
-    q0 = bias + quenched_variance
+    cold = learning_curve.errors(q**2, sigma2, gamma, stability, shrinkage)
     # −q̂₀ = α(q₀ + σ²)/κ², with q₀ + σ² = (q² + σ²)/(1 − γ).
     minus_q0_hat = ratio(gamma + alpha * ratio(ratio(sigma2, kappa), kappa), stability)
     ground_state = (learned + alpha * ratio(sigma2, kappa)) / 2
-    return {
+    q0 = cold["gen_error"]
+    return cold | {
         "gen_error": q0 + q / beta,
-        "train_error": shrinkage * (ratio(shrinkage, stability) * (bias + sigma2) + q / beta),
+        "train_error": cold["train_error"] + shrinkage * q / beta,
         "free_energy": ground_state + _thermal_free_energy(alpha, lam, beta, kappa),
-        "bias": bias,
-        "variance": quenched_variance + q / beta,
+        "variance": cold["variance"] + q / beta,
         "q": q,
         "q0": q0,
         "q_hat": ratio(alpha, kappa),
         "q0_hat": -minus_q0_hat,
-        "replicon": stability,
         "residual": residual,
     }
 
@@ -99,16 +97,12 @@ THEORY = Theory(
     model="ridge",
     parameters=(ALPHA, LAM, SIGMA2, BETA),
     variables=(
-        GEN_ERROR,
-        TRAIN_ERROR,
+        *ERRORS,
         FREE_ENERGY,
-        BIAS,
-        VARIANCE,
         Variable("q", "rescaled thermal variance", "q"),
         Variable("q0", "overlap of two replicas' errors", "q_0"),
         Variable("q_hat", "conjugate of q", r"\hat q"),
         Variable("q0_hat", "conjugate of q0", r"\hat q_0"),
-        REPLICON,
     ),
     solve=solve,
 )

@@ -1,7 +1,5 @@
 """The figures of the spiked matrix."""
 
-from typing import Any
-
 from matplotlib.figure import Figure
 
 from replica_lib._core.storage import Results
@@ -21,7 +19,7 @@ def spiked_transition(results: Results) -> Figure:
         entries = []
         for branch, dashes in (("recovery", "--"), ("condensed", ":")):
             continued = values.where(~saddles["physical"]).sel(branch=branch)
-            look: dict[str, Any] = style.GUIDE | {"linestyle": dashes, "linewidth": 1}
+            look = style.guide(linestyle=dashes, linewidth=1)
             text = "recovery branch" if branch == "recovery" else "no-recovery branch"
             entries += axes.plot(saddles["snr"], continued, label=text, **look)
         axes.set_ylim(low - 0.15 * (high - low) * (axes is overlap), high)

@@ -11,7 +11,14 @@ from replica_lib._core import entries as matrix_entries
 from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Number
 from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
-from replica_lib._core.spikes import OVERLAP, SNR, TOP_EIGENVALUE, edge_rows, top_eigenpair
+from replica_lib._core.spikes import (
+    OVERLAP,
+    SNR,
+    TOP_EIGENVALUE,
+    edge_cost,
+    edge_rows,
+    top_eigenpair,
+)
 from replica_lib._core.theory import BETA
 
 # Beyond 1e13, rounding in the χ variates and in the N^(-2/3) eigenvalue gap would show.
@@ -73,7 +80,7 @@ def _sample(points: Points, streams: Streams) -> Trials:
 def _cost(points: Points) -> Cost:
     N = float(points["N"][0])
     if points["method"][0] == "fast":
-        return Cost(3e-5 + 4.5e-7 * edge_rows(N), 160 * edge_rows(N))
+        return edge_cost(N)
     return Cost(1e-4 + 3e-8 * N**2 + 6e-11 * N**3, 32 * N**2)
 
 

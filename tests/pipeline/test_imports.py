@@ -23,7 +23,7 @@ def test_shared_code_imports_no_model():
 
 def test_no_model_imports_another():
     for name in _registry.models():
-        assert packages(digests.imported_by(modules(name))) <= {name, "_core", "_plotting"}
+        assert packages(digests.imported_by(modules(name))) <= {name, "_core", "_data", "_plotting"}
 
 
 def test_computing_imports_neither_matplotlib_nor_snakemake(tmp_path):

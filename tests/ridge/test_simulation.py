@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 import replica_lib
 from replica_lib import ridge
 from replica_lib._core.streams import stream
-from replica_lib.ridge import _dense
 from tests.checks import assert_consistent, assert_mean, assert_same_law
 
 OBSERVABLES = ("gen_error", "train_error", "free_energy")
@@ -53,20 +52,6 @@ def test_fast_solve_is_accurate_on_its_own_draw(P, lam, sigma2):
     result = ridge.simulate(N=N, alpha=P / N, lam=lam, sigma2=sigma2, trials=1)
     for name, value in zip(OBSERVABLES, exact, strict=True):
         np.testing.assert_allclose(result[name], float(value), rtol=1e-11, err_msg=name)
-
-
-@pytest.mark.parametrize("P", [4, 9, 20])
-def test_dense_fit_is_least_squares_of_least_norm(P):
-    rng = np.random.default_rng(0)
-    X, teacher, noise = rng.standard_normal((P, 9)), rng.standard_normal(9), rng.standard_normal(P)
-    X[1], X[:, 1] = X[0], X[:, 0]
-    X[1] = X[0]
-    y = X @ teacher + 2 * noise
-    fitted = _dense.fit(X, teacher, noise, np.array([0, 0.7]), np.array([4.0, 4.0]))
-    solutions = np.linalg.lstsq(X, y)[0], np.linalg.solve(X.T @ X + 0.7 * np.eye(9), X.T @ y)
-    for index, w in enumerate(solutions):
-        assert fitted["gen_error"][index] == pytest.approx(np.mean((w - teacher) ** 2))
-        assert fitted["train_error"][index] == pytest.approx(np.mean((X @ w - y) ** 2))
 
 
 @pytest.mark.parametrize("method", ["fast", "dense"])

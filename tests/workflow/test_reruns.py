@@ -26,6 +26,13 @@ def test_the_workflow_gives_what_the_library_gives(finished):
         assert f"results/{name}" in contents(finished)
 
 
+def test_one_figure_is_built_from_nothing_with_only_what_it_needs(finished, tmp_path):
+    snakemake(tmp_path, TINY, "--cores", "1", "--", "results/figures/overfitting_peaks.png")
+    assert "results/figures/overfitting_peaks.png" in contents(tmp_path)
+    assert not (tmp_path / "results/spike").exists()
+    assert contents(tmp_path).items() < contents(finished).items()
+
+
 def test_a_second_run_does_nothing_even_without_snakemake_state(folder):
     assert "Nothing to be done" in snakemake(folder, TINY)
     shutil.rmtree(folder / ".snakemake")

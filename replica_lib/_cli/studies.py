@@ -1,0 +1,40 @@
+"""Run a study on a data file, without the workflow."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import matplotlib
+
+from replica_lib import _registry
+from replica_lib._cli import options
+from replica_lib._core import progress, references
+from replica_lib._core.storage import Results, save, save_table
+from replica_lib._plotting import style
+
+
+def run_study(name: str, parser: argparse.ArgumentParser, arguments: list[str]) -> None:
+    study = _registry.studies()[name]
+    data, *settings = study.parameters
+    parser.epilog = options.LISTS
+    parser.add_argument("data", metavar="DATA", help=data.allowed)
+    parser.add_argument(
+        "-d", "--directory", metavar="DIR", help=f"where the results go; default: NAME_{name}"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="default 0")
+    options.add(parser, settings)
+    given = parser.parse_args(arguments)
+    folder = Path(given.directory or f"{Path(given.data).stem}_{name}")
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder")
+    with progress.shown(sys.stderr.isatty()):
+        result = study.evaluate(options.read(given, study.parameters), given.seed)
+    print(result.attrs["summary"])
+    assert study.table is not None
+    save(result, folder / "study.nc")
+    save_table(study.table(result), folder / "study.csv")
+    matplotlib.use("agg")
+    with style.applied():
+        figure = references.load(study.draw)(Results(folder, simulated=False))
+        style.save(figure, folder / f"{name}.png", folder / f"{name}.pdf")
+    print(f"Wrote {name}.png, {name}.pdf, study.nc and study.csv in {folder}")

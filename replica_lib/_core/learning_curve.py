@@ -1,0 +1,36 @@
+"""What the saddles of all ridge estimators have in common."""
+
+import numpy as np
+
+from replica_lib._core.arithmetic import ratio
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array
+
+
+def errors(
+    bias: Array, sigma2: Array, gamma: Array, replicon: Array, shrinkage: Array
+) -> dict[str, Array]:
+    """Return E_g = (bias + σ²γ)/(1 − γ) with its parts, and E_t = (λ/κ)²(E_g + σ²).
+
+    `replicon` is 1 − γ and `shrinkage` is λ/κ, each computed without cancellation.
+    """
+    variance = ratio(gamma * (bias + sigma2), replicon)
+    return {
+        "gen_error": bias + variance,
+        "train_error": shrinkage * ratio(shrinkage, replicon) * (bias + sigma2),
+        "bias": bias,
+        "variance": variance,
+        "replicon": replicon,
+    }
+
+
+def near_threshold(
+    points: Points, samples: Array, rank: Array | float, scale: Array | float
+) -> Array:
+    """Tell where interpolation makes the error's variance infinite, which is |P − rank| ≤ 3.
+
+    A ridge below scale/P², the size of the least eigenvalue there, makes the variance finite but
+    leaves it to rare trials, so that a standard error misleads just as much.
+    """
+    weak = points["lam"] * np.asarray(samples, dtype=float) ** 2 < scale
+    return weak & (abs(samples - rank) <= 3)

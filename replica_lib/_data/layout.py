@@ -1,0 +1,148 @@
+"""Find the table within rows of cells: its header, its body, and what is only around it."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from replica_lib._data import numbers
+from replica_lib._data.files import Row
+
+_HEAD = 60  # the header is sought within this many rows
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average)\b:?", re.IGNORECASE)
+
+
+def find_table(
+    rows: Iterable[Row], most_cells: int, rng: np.random.Generator, notes: list[str]
+) -> tuple[list[str], list[Row], int]:
+    """Return the column names, the body's rows, and how many there were before any sampling."""
+    filled = ((number, cells) for number, cells in rows if any(map(_has_content, cells)))
+    head = [_cleaned(row) for row in itertools.islice(filled, _HEAD)]
+    if not head:
+        raise ValueError("it is empty")
+    if len(head) == 1:
+        raise ValueError("it has only one row")
+    start, names = _header(head)
+    if skipped := [number for number, _ in head[: start - bool(names)]]:
+        notes.append(f"Skipped {listing('row', skipped)} above the table.")
+    width = max(
+        len(names), Counter(len(cells) for _, cells in head[start:] or head).most_common(1)[0][0]
+    )
+    if not names:
+        notes.append("There is no header, so the columns are named 0, 1, 2 and so on.")
+    kept, count = _sample(itertools.chain(head[start:], filled), max(most_cells // width, 3), rng)
+    body = _without_remarks(list(map(_cleaned, kept)), names, notes)
+    names = names or [str(index) for index in range(width)]
+    if len(names) == width - 1 and all(len(cells) == width for _, cells in body):
+        names = ["", *names]  # R leaves its row names without a heading
+    for number, cells in body:
+        if len(cells) > len(names) and not (
+            len(cells) <= width and _unnamed_tail(body, len(cells))
+        ):
+            raise ValueError(
+                f"row {number} has {len(cells)} cells, but the table has {len(names)} columns"
+            )
+    names += [""] * (width - len(names))
+    padded = [(number, cells + [""] * (width - len(cells))) for number, cells in body]
+    return names, padded, count - (len(kept) - len(body))
+
+
+def listing(noun: str, items: list[Any]) -> str:
+    """Return "row 3", or "7 rows (3, 5, 8, 9, 12, ...)"."""
+    shown = ", ".join(map(repr, items[:5])) + ", ..." * (len(items) > 5)
+    return f"{noun} {shown}" if len(items) == 1 else f"{len(items):,} {noun}s ({shown})"
+
+
+def _has_content(cell: Any) -> bool:
+    return cell is not None and (not isinstance(cell, str) or bool(cell.strip()))
+
+
+def _cleaned(row: Row) -> Row:
+    cells = [numbers.clean(cell) for cell in row[1]]
+    while cells and cells[-1] == "":
+        cells.pop()
+    return row[0], cells
+
+
+def _words(cells: list[Any]) -> int:
+    return sum(not numbers.is_missing(cell) and not numbers.is_number(cell) for cell in cells)
+
+
+def _header(head: list[Row]) -> tuple[int, list[str]]:
+    """The header has more words than the body's rows, and the most of any row above the body."""
+    later = [cells for _, cells in head[len(head) // 2 :]]
+    words = sorted(map(_words, later))[len(later) // 2]
+    width = sorted(sum(cell != "" for cell in cells) for cells in later)[len(later) // 2]
+
+    def is_wide(cells: list[Any]) -> bool:
+        return sum(cell != "" for cell in cells) > width / 2 and not str(cells[0]).startswith("#")
+
+    first = next(
+        (i for i, (_, cells) in enumerate(head) if is_wide(cells) and _words(cells) <= words), 0
+    )
+    # numpy writes its header as a comment.
+    above = [
+        [re.sub(r"^# *(?=\S)", "", cell) if isinstance(cell, str) else cell for cell in cells]
+        for _, cells in head[:first]
+    ]
+    candidates = [
+        index for index, cells in enumerate(above) if sum(cell != "" for cell in cells) > width / 2
+    ]
+    if candidates:
+        best = max(candidates, key=lambda index: (_words(above[index]), index))
+        return best + 1, list(map(_name, above[best]))
+    counting = [_name(cell) for cell in head[first][1] if cell != ""]
+    if len(counting) > 2 and counting == [str(index) for index in range(len(counting))]:
+        return first + 1, list(map(_name, head[first][1]))  # pandas' default names
+    return first, []
+
+
+def _name(cell: Any) -> str:
+    return f"{cell:g}" if isinstance(cell, float) else " ".join(cell.split())
+
+
+def _sample(rows: Iterable[Row], most: int, rng: np.random.Generator) -> tuple[list[Row], int]:
+    """Keep a uniform sample of at most `most` rows, in one pass."""
+    kept: list[Row] = []
+    count = 0
+    for count, row in enumerate(rows, start=1):
+        if count <= most:
+            kept.append(row)
+        elif (slot := int(rng.random() * count)) < most:
+            kept[slot] = row
+    return sorted(kept, key=lambda row: row[0]), count
+
+
+def _without_remarks(body: list[Row], names: list[str], notes: list[str]) -> list[Row]:
+    """Leave out comments, lone captions, repeated headers and totals."""
+
+    def is_remark(cells: list[Any], last: bool) -> bool:
+        filled = [cell for cell in cells if cell != ""]
+        if not filled or not isinstance(filled[0], str) or numbers.is_number(filled[0]):
+            return not filled
+        lone = len(filled) == 1 and not numbers.is_missing(filled[0])
+        return (
+            lone
+            or filled[0].startswith("# ")
+            or cells == names
+            or (last and bool(_SUMMARY.fullmatch(filled[0])))
+        )
+
+    remarks = {
+        number
+        for index, (number, cells) in enumerate(body)
+        if is_remark(cells, index >= len(body) - 3)
+    }
+    if remarks:
+        notes.append(
+            f"Skipped {listing('row', sorted(remarks))}: a remark, a total or a repeated header."
+        )
+    return [row for row in body if row[0] not in remarks]
+
+
+def _unnamed_tail(body: list[Row], width: int) -> bool:
+    """Tell a last column that has no name from one row that has too many cells."""
+    return all(len(cells) >= width for _, cells in body[:_HEAD])

@@ -1,0 +1,11 @@
+"""Kernel ridge regression, for any spectrum and for your own data.
+
+The estimator minimises Σ(y − w·φ)² + λ‖w‖², so it uses (K + λI)⁻¹, with no factor of P. Mode i has
+eigenvalue ηᵢ, and carries `target_power` tᵢ = ηᵢ w*ᵢ² of the target's variance.
+"""
+
+from replica_lib.kernel._held_out import measure, predict
+from replica_lib.kernel._simulation import simulate
+from replica_lib.kernel._theory import best_lam, mode_errors, theory
+
+__all__ = ["best_lam", "measure", "mode_errors", "predict", "simulate", "theory"]

@@ -1,0 +1,90 @@
+"""Say in plain words what a predicted learning curve shows."""
+
+import numpy as np
+import xarray as xr
+
+from replica_lib._core.parameters import Array
+
+_LEAST_PEAK = 1.05  # a rise of under 5% is within the prediction's error
+
+
+def describe(result: xr.Dataset, tried: Array) -> list[str]:
+    return [_peak(result), *_best_ridges(result, tried), _trend(result), *_trust(result)]
+
+
+def _peak(result: xr.Dataset) -> str:
+    errors, P, lam = result["gen_error"].values, result["P"].values, result["lam"].values
+    if len(P) < 3:
+        return "Overfitting peak: there are too few training sizes to locate one."
+    rise = errors / np.maximum(np.minimum.accumulate(errors), 1e-12 * float(result["null_error"]))
+    peaked = rise.max(axis=0) > _LEAST_PEAK
+    if not peaked.any():
+        return "Overfitting peak: none, at any of these ridges."
+    first = peaked.argmax()
+    top = rise[:, first].argmax()
+    place = "at or beyond the largest size," if top == len(P) - 1 else "near"
+    cure = (
+        f" From lam = {lam[peaked.nonzero()[0][-1] + 1]:.3g} on, it is gone."
+        if not peaked[-1]
+        else ""
+    )
+    return (
+        f"Overfitting peak: {place} P = {P[top]}, where at lam = {lam[first]:.3g} the error is "
+        f"{rise[top, first]:.3g} times what fewer rows gave.{cure}"
+    )
+
+
+def _best_ridges(result: xr.Dataset, tried: Array) -> list[str]:
+    """Give one line for each run of sizes that share their best ridge."""
+    best, P, error = (result[name].values for name in ("best_lam", "P", "best_error"))
+    lines = [f"Best ridge at each size (predicting zero gives {float(result['null_error']):.4g}):"]
+    for run in np.split(np.arange(len(P)), np.flatnonzero(np.diff(best)) + 1):
+        first, last = run[0], run[-1]
+        sizes = f"{P[first]} to {P[last]}" if last > first else f"{P[first]}"
+        edge = (
+            " or less"
+            if 0 < best[first] == tried[0]
+            else " or more" * bool(best[first] == tried[-1])
+        )
+        errors = (
+            f"{error[first]:.4g} to {error[last]:.4g}" if last > first else f"{error[first]:.4g}"
+        )
+        lines.append(f"  P = {sizes}: lam = {best[first]:.2g}{edge}, error {errors}")
+    return lines
+
+
+def _trend(result: xr.Dataset) -> str:
+    P, error = result["P"].values, result["best_error"].values
+    if len(P) < 2:
+        return "Trend: one training size cannot show whether the curve is still falling."
+    if error[-1] <= 1e-6 * result["null_error"]:
+        return "Trend: the target is learned all but exactly."
+    earlier = abs(np.log(2 * P[:-1] / P[-1])).argmin()
+    drop = 1 - (error[-1] / error[earlier]) ** (np.log(2) / np.log(P[-1] / P[earlier]))
+    verdict = "is still falling" if drop > 0.03 else "has levelled off"
+    return (
+        f"Trend: the curve {verdict}. Near P = {P[-1]}, doubling the rows lowers the error by "
+        f"{max(drop, 0):.0%}."
+    )
+
+
+def _trust(result: xr.Dataset) -> list[str]:
+    measured = result["measured_mean"]
+    predicted = result["gen_error"].sel(P=result["P_measured"])
+    gaps = abs(predicted - measured) / (measured + 1e-12 * result["null_error"])
+    wrong = np.argwhere(~result["agrees"].values)
+    lines = [
+        f"Check: at {gaps.size} points measured on {result.sizes['trial']} random splits, the "
+        f"prediction is off by {float(gaps.median()):.1%} at the median."
+    ]
+    if not wrong.size:
+        return [*lines, "Prediction and measurement agree at all of them."]
+    lines.append(f"They disagree at {len(wrong)} of them. Do not rely on the prediction there:")
+    for index in map(tuple, wrong):
+        point = measured[index]
+        lines.append(
+            f"  P = {point['P_measured'].item()}, lam = {point['lam'].item():.3g}: predicted "
+            f"{predicted[index].item():.4g}, measured {point.item():.4g} "
+            f"+/- {result['measured_sem'][index].item():.2g}"
+        )
+    return lines

@@ -1,0 +1,92 @@
+"""Ridge regression on Gaussian features with a given spectrum."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core import learning_curve, least_squares
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array, Variable
+from replica_lib._core.regression import GEN_ERROR, LAM, SIGMA2, TRAIN_ERROR
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
+from replica_lib.kernel._spectrum import SAMPLES, SPECTRUM_PARAMETERS, Spectrum
+
+
+def simulate(
+    *,
+    P: ArrayLike,
+    lam: ArrayLike,
+    sigma2: ArrayLike,
+    eigenvalues: Any,
+    target_power: Any = None,
+    multiplicities: ArrayLike | None = None,
+    trials: int = 100,
+    seed: int = 0,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Fit round(P) samples of independent Gaussian features, of variance ηᵢ.
+
+    `gen_error` is Σ ηᵢ(wᵢ − w*ᵢ)², plus the target's power in modes with ηᵢ = 0. One draw serves
+    every λ and σ². The arguments are those of `theory`.
+    """
+    values = {"P": P, "lam": lam, "sigma2": sigma2, "eigenvalues": eigenvalues}
+    values |= {"target_power": target_power, "multiplicities": multiplicities}
+    return SIMULATION.simulate(values, trials, seed, progress)
+
+
+def _sample(points: Points, streams: Streams) -> Trials:
+    spectrum, P = Spectrum.of(points), int(points["P_realised"][0])
+    repeats = np.where(spectrum.eigenvalues > 0, spectrum.counts, 0).astype(int)
+    eigenvalues = spectrum.eigenvalues.repeat(repeats)
+    teacher = np.sqrt(spectrum.power.repeat(repeats) / eigenvalues)
+    for rng in streams:
+        features = rng.standard_normal((P, len(eigenvalues))) * np.sqrt(eigenvalues)
+        solver, noise = least_squares.LeastSquares(features), rng.standard_normal(P)
+        rows = []
+        for lam, sigma2 in zip(points["lam"], points["sigma2"], strict=True):
+            labels_noise = math.sqrt(sigma2 + spectrum.unlearnable) * noise
+            error, loss, _ = solver.error(teacher, labels_noise, lam)
+            rows.append((eigenvalues @ error**2 + spectrum.unlearnable, loss / P))
+        yield dict(zip(("gen_error", "train_error"), np.transpose(rows), strict=True))
+
+
+def _realise(axes: Mapping[str, xr.Variable]) -> dict[Variable, xr.Variable]:
+    whole = Variable("P_realised", "number of samples, after rounding", "P")
+    return {whole: axes["P"].round().astype(np.int64)}
+
+
+def _check(points: Points) -> None:
+    points.require(points["P_realised"] >= 1, "P rounds to 0")
+    spectrum = Spectrum.of(points)
+    positive = spectrum.eigenvalues[spectrum.eigenvalues > 0]
+    # Weaker modes drown in the rounding error of the decomposition.
+    resolved = positive.min() > 1e-20 * positive.max()
+    ridged = points["lam"] > 1e-16 * positive.max() * points["P_realised"]
+    points.require(ridged | resolved, "eigenvalues that span over 20 decades need a larger lam")
+
+
+def _cost(points: Points) -> Cost:
+    return least_squares.cost(points["P_realised"][0], Spectrum.of(points).rank, points.size)
+
+
+def heavy_tails(points: Points) -> dict[str, Array]:
+    spectrum, P = Spectrum.of(points), points["P_realised"]
+    least = spectrum.eigenvalues[spectrum.eigenvalues > 0].min()
+    near = learning_curve.near_threshold(points, P, spectrum.rank, least * P)
+    return {"gen_error": near & (points["sigma2"] + spectrum.unlearnable > 0)}
+
+
+SIMULATION = Simulation(
+    model="kernel",
+    parameters=(SAMPLES, LAM, SIGMA2, *SPECTRUM_PARAMETERS),
+    variables=(GEN_ERROR, TRAIN_ERROR),
+    instance=("P_realised",),
+    sample=_sample,
+    cost=_cost,
+    realise=_realise,
+    check=_check,
+)

@@ -1,0 +1,10 @@
+"""The spiked transition in principal component analysis.
+
+P = αN samples are drawn from N(0, I + snr·uuᵀ) in N dimensions, and S = XᵀX/P is their covariance.
+"""
+
+from replica_lib.spiked_covariance._components import spikes
+from replica_lib.spiked_covariance._simulation import simulate
+from replica_lib.spiked_covariance._theory import theory
+
+__all__ = ["simulate", "spikes", "theory"]

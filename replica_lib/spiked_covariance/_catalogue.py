@@ -1,0 +1,12 @@
+from replica_lib._core.catalogue import Model
+from replica_lib.spiked_covariance import _study
+from replica_lib.spiked_covariance._simulation import SIMULATION
+from replica_lib.spiked_covariance._theory import THEORY
+
+MODEL = Model(
+    summary="A rank-one spike in a covariance matrix, estimated by the top principal component.",
+    theory=THEORY,
+    simulation=SIMULATION,
+    x="snr",
+)
+STUDIES = (_study.STUDY,)

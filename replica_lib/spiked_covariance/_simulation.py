@@ -1,0 +1,100 @@
+"""The top principal component of spiked Gaussian data at finite size."""
+
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from replica_lib._core import entries as matrix_entries
+from replica_lib._core import least_squares, regression
+from replica_lib._core.grid import Points
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
+from replica_lib._core.spikes import (
+    OVERLAP,
+    SNR,
+    TOP_EIGENVALUE,
+    edge_cost,
+    edge_rows,
+    top_eigenpair,
+)
+
+
+def simulate(
+    *,
+    N: ArrayLike,
+    alpha: ArrayLike,
+    snr: ArrayLike,
+    trials: int = 100,
+    seed: int = 0,
+    method: ArrayLike = "fast",
+    entries: ArrayLike = "gaussian",
+    dof: ArrayLike = matrix_entries.DOF.default,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Draw P = round(αN) samples; keep the top eigenvalue of XᵀX/P and the `overlap` (v·u)².
+
+    `method="fast"` has the law of `"dense"` to rounding error, for Gaussian data, and takes
+    O(min(N, P)^(1/3)) time. `"dense"` also takes other `entries`, as in `ridge.simulate`.
+    """
+    sampler = {"method": method, "entries": entries, "dof": dof}
+    return SIMULATION.simulate(
+        {"N": N, "alpha": alpha, "snr": snr} | sampler, trials, seed, progress
+    )
+
+
+def draw_top(rng: np.random.Generator, N: int, P: int, snr: float) -> tuple[float, float, float]:
+    """Draw the top eigenvalue, the overlap and the trace of S.
+
+    Bidiagonalised from u, X has χ_{P−k+1} on its diagonal and χ_{N−k} above it, and the spike
+    scales only the first entry. Then S is tridiagonal, and only its leading rows matter.
+    """
+    size = min(N, P + 1, edge_rows(min(N, P)) + 1)
+    dof = np.concatenate([P - np.arange(size), N - np.arange(1, size)])
+    squares = 2 * rng.standard_gamma(dof / 2) / P
+    squares[0] *= 1 + snr
+    on, above = squares[:size], squares[size:]
+    diagonal = on + np.append(0, above)
+    value, overlap = top_eigenpair(diagonal, np.sqrt(on[:-1] * above), snr * math.sqrt(P / N))
+    # The entries that were left out have all the other degrees of freedom of X.
+    rest = 2 * rng.standard_gamma((N * P - sum(dof.tolist())) / 2) / P
+    return value, overlap, diagonal.sum() + rest
+
+
+def _sample(points: Points, streams: Streams) -> Trials:
+    point = points.row()
+    N, P, snr = point["N"], point["P"], point["snr"]
+    for rng in streams:
+        if point["method"] == "fast":
+            value, overlap, _ = draw_top(rng, N, P, snr)
+        else:
+            X = matrix_entries.draw_entries(rng, point, (P, N))
+            spike = matrix_entries.draw_direction(rng, N)
+            X += (math.sqrt(1 + snr) - 1) * np.outer(X @ spike, spike)
+            _, singular, right = linalg.svd(X, full_matrices=False, check_finite=False)
+            value, overlap = singular[0] ** 2 / P, (right[0] @ spike) ** 2
+        yield {"overlap": overlap, "top_eigenvalue": value}
+
+
+def _cost(points: Points) -> Cost:
+    N, P = points["N"][0], points["P"][0]
+    return edge_cost(min(N, P)) if points["method"][0] == "fast" else least_squares.cost(P, N, 0)
+
+
+def _check(points: Points) -> None:
+    regression.check_samples(points)
+    matrix_entries.check_method(points)
+    points.require(points["P"] <= 1e13, "P = round(alpha N) exceeds 1e13")
+
+
+SIMULATION = Simulation(
+    model="spiked_covariance",
+    parameters=(regression.N, regression.ALPHA, SNR, *matrix_entries.SAMPLER_PARAMETERS),
+    variables=(OVERLAP, TOP_EIGENVALUE),
+    instance=("N", "P", "snr", *matrix_entries.SAMPLER_NAMES),
+    sample=_sample,
+    cost=_cost,
+    realise=regression.realise_samples,
+    check=_check,
+)

@@ -1,0 +1,66 @@
+"""The top eigenpair of a spiked sample covariance, and the bulk beneath it."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array, Variable
+from replica_lib._core.regression import ALPHA
+from replica_lib._core.spikes import OVERLAP, SNR, TOP_EIGENVALUE
+from replica_lib._core.theory import Theory
+
+
+def theory(*, alpha: ArrayLike, snr: ArrayLike) -> xr.Dataset:
+    """Return the top eigenvalue of S and its eigenvector's `overlap` (v·u)², at N → ∞.
+
+    Above the `threshold` snr = 1/√α they are (1 + snr)(1 + 1/(α snr)) and
+    (α snr² − 1)/(α snr² + snr). Below it they are the bulk's edge (1 + 1/√α)², and 0.
+    """
+    return THEORY.evaluate({"alpha": alpha, "snr": snr})
+
+
+def overlap(alpha: Array | float, snr: Array) -> Array:
+    excess = np.maximum(alpha * snr**2 - 1, 0)
+    return excess / (1 + excess + snr)
+
+
+def strength(alpha: float, eigenvalue: Array) -> Array:
+    """Invert the top eigenvalue for snr; 0 where it lies within the bulk."""
+    gap = eigenvalue - 1 - 1 / alpha
+    discriminant = gap**2 - 4 / alpha
+    return np.where((gap > 0) & (discriminant > 0), (gap + np.sqrt(abs(discriminant))) / 2, 0)
+
+
+def bulk(alpha: float, count: int = 2001) -> tuple[Array, Array, Array]:
+    """Tabulate the Marchenko–Pastur law of the nonzero eigenvalues: x, density, distribution."""
+    root = alpha**-0.5
+    # Midpoints in the angle, in which the law is smooth even where its density diverges.
+    angle = np.pi * (np.arange(count) + 0.5) / count
+    x = 1 + root**2 - 2 * root * np.cos(angle)
+    density = np.sin(angle) / (np.pi * root * x * min(alpha, 1))
+    mass = density * 2 * root * np.sin(angle) * np.pi / count
+    return x, density, np.cumsum(mass) - mass / 2
+
+
+def _solve(points: Points) -> dict[str, Array]:
+    alpha, snr = points["alpha"], points["snr"]
+    effective = np.maximum(snr, alpha**-0.5)
+    value = (1 + effective) * (1 + 1 / (alpha * effective))
+    # The bulk's resolvent obeys z g² − (z + 1 − 1/α) g + 1 = 0; an outlier has (1 + snr) g = 1.
+    g = 1 / (1 + effective)
+    residual = abs(value * g**2 - (value + 1 - 1 / alpha) * g + 1) / (1 + value * g)
+    return {
+        "overlap": overlap(alpha, snr),
+        "top_eigenvalue": value,
+        "threshold": alpha**-0.5,
+        "residual": residual,
+    }
+
+
+THEORY = Theory(
+    model="spiked_covariance",
+    parameters=(ALPHA, SNR),
+    variables=(OVERLAP, TOP_EIGENVALUE, Variable("threshold", "least visible spike strength")),
+    solve=_solve,
+)

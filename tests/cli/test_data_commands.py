@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from replica_lib import kernel, load
+from replica_lib._cli.main import main
+from tests.running import build
+
+
+@pytest.fixture
+def frame(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((150, 20))).add_prefix("x")
+    frame["y"] = frame.sum(axis=1) / 4 + rng.standard_normal(150)
+    frame.to_csv("my data.csv", index=False)
+    return frame
+
+
+def test_curve_finds_the_peak_and_writes_its_files(frame, tmp_path, capsys):
+    assert main(["curve", "my data.csv", "--target", "Y", "--kernel", "linear"]) == 0
+    printed = capsys.readouterr().out
+    for part in ("scaled to variance 1", "peak: near P = 20", "Best ridge", "Trend:", "Check:"):
+        assert part in printed
+    folder = tmp_path / "my data_curve"
+    assert {path.suffix for path in folder.iterdir()} == {".png", ".pdf", ".nc", ".csv"}
+    result, centred = load(folder / "study.nc"), frame - frame.mean()
+    X = centred.iloc[:, :20] / centred.iloc[:, :20].std(ddof=0)
+    expected = kernel.predict(
+        X, centred["y"], P=result.P.values, lam=result.lam.values, kernel="linear"
+    )
+    np.testing.assert_allclose(result.gen_error, expected.gen_error, rtol=1e-7)
+    assert len(pd.read_csv(folder / "study.csv")) == result.gen_error.size
+
+
+def test_curve_says_where_it_disagrees(capsys, tmp_path):
+    options = ["--kernel", "linear", "--lam", "1e-3", "--P", "130", "-d", str(tmp_path)]
+    main(["curve", "digits", *options])
+    assert "They disagree at 1 of them" in capsys.readouterr().out
+
+
+def test_curve_refuses_too_many_training_rows_before_writing(frame, tmp_path, capsys):
+    assert main(["curve", "my data.csv", "--target", "y", "--P", "10,150"]) == 2
+    assert "no row would be held out" in capsys.readouterr().err
+    assert not (tmp_path / "my data_curve").exists()
+
+
+def test_spikes_finds_a_common_factor(frame, tmp_path, capsys):
+    frame.add(np.random.default_rng(1).standard_normal(150), axis=0).to_csv("factor.csv")
+    assert main(["spikes", "factor.csv", "--drop", "y", "--level", "0.001"]) == 0
+    assert "1 of 20" in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "factor_spikes/study.csv").overlap[0] > 0.98
+
+
+def test_a_data_file_is_a_tracked_input(frame, tmp_path):
+    grid = {"data": "my data.csv", "target": "y", "P": [10, 50], "lam": 1}
+    config = {"defaults": False, "experiments": {"mine": {"study": "curve", "grid": grid}}}
+    errors = []
+    for factor in (1, 2):
+        (factor * frame).to_csv("my data.csv", index=False)
+        results = build(tmp_path, config, ["mine/study.csv"])
+        errors.append(load(results / "mine/study.nc").gen_error)
+    np.testing.assert_allclose(errors[1], 4 * errors[0])

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from replica_lib import compare, spiked_covariance
+from replica_lib.spiked_covariance._components import analyse
+from tests.checks import assert_mean, assert_same_law
+
+
+@pytest.mark.parametrize(
+    ("N", "P"), [(1, 4), (5, 1), (5, 4), (5, 5), (5, 30), (100, 130), (400, 95)]
+)
+def test_fast_and_dense_have_the_same_law(N, P):
+    grid = {"N": N, "alpha": P / N, "snr": [0, 4], "trials": 2000 if N < 100 else 400}
+    fast, dense = (
+        spiked_covariance.simulate(**grid, method=method) for method in ("fast", "dense")
+    )
+    for name in ("overlap", "top_eigenvalue"):
+        for first, second in zip(fast[name], dense[name], strict=True):
+            assert_same_law(first, second)
+
+
+def test_theory_agrees_at_any_aspect_ratio():
+    grid = {"N": 10**8, "alpha": [1e-3, 0.5, 1e3], "snr": [0.01, 2, 100], "trials": 30}
+    result = compare(spiked_covariance.simulate(**grid))
+    visible = result.overlap_theory > 0
+    assert (abs(result.overlap_z.where(visible, 0)) < 4.5).all()
+    assert (result.overlap_mean.where(~visible, 0) < 1e-4).all()
+    np.testing.assert_allclose(result.top_eigenvalue_mean, result.top_eigenvalue_theory, rtol=3e-3)
+
+
+@pytest.mark.parametrize("shape", [(120, 30), (25, 150), (12, 3)])
+def test_false_alarms_match_the_level(shape):
+    rng = np.random.default_rng(0)
+    results = [analyse(7 + 3 * rng.standard_normal(shape), 0.05) for _ in range(600)]
+    p_values = np.array([result.p_value[0] for result in results])
+    assert_mean(p_values <= 0.05, 0.05)
+    assert stats.kstest(p_values, "uniform").pvalue > 1e-4
+    assert np.mean([not result.bulk_fits for result in results]) <= 0.01
+
+
+@pytest.mark.parametrize("shape", [(600, 150), (150, 600)])
+def test_planted_spikes_are_recovered(shape):
+    rng, strengths = np.random.default_rng(0), np.array([30, 8.0])
+    found, overlaps = [], []
+    for _ in range(40):
+        X = 2 * rng.standard_normal(shape)
+        X[:, :2] *= np.sqrt(1 + strengths)
+        found.append(spiked_covariance.spikes(X))
+        overlaps.append(
+            np.linalg.svd(X - X.mean(axis=0), full_matrices=False)[2][[0, 1], [0, 1]] ** 2
+        )
+    counts = np.array([result.significant.sum() for result in found])
+    assert counts.min() == 2
+    assert stats.binomtest(int((counts > 2).sum()), 40, 0.05, alternative="greater").pvalue > 1e-4
+    assert_mean([result.noise_variance for result in found], 4, slack=4 / 150)
+    for k in (0, 1):
+        assert_mean([result.strength[k] for result in found], strengths[k])
+        assert_mean(
+            [r.overlap[k] - seen[k] for r, seen in zip(found, overlaps, strict=True)], 0, 2 / 150
+        )
+
+
+@pytest.mark.parametrize("shape", [(1000, 100), (100, 400)])
+def test_coloured_noise_gets_a_warning(shape):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal(shape) * np.geomspace(1, 6, shape[1])
+    with pytest.warns(UserWarning, match="bulk does not fit"):
+        assert not spiked_covariance.spikes(X).bulk_fits
+
+
+def test_data_without_noise_has_no_nan():
+    rng = np.random.default_rng(0)
+    result = analyse(rng.standard_normal((30, 2)) @ rng.standard_normal((2, 10)), 0.05)
+    assert not any(variable.isnull().any() for variable in result.data_vars.values())
+    assert not result.bulk_fits
