@@ -142,6 +142,67 @@ experiments:
     trials: 50
     caption: The spike appears once its strength exceeds one over the square root of alpha.
 
+  # Random features
+  features_width:
+    model: random_features
+    grid:
+      N: 80
+      alpha: 2
+      width: [0.2, 0.4, 0.7, 1, 1.3, 1.6, 2, 2.5, 3, 4, 6, 10, 20]
+      lam: [0, 0.01, 0.1]
+      sigma2: 0.2
+      activation: relu
+    trials: 20
+  features_plane:
+    model: random_features
+    grid:
+      alpha: {start: 0.2, stop: 30, num: 60, log: true}
+      width: {start: 0.2, stop: 20, num: 100, log: true}
+      lam: 1e-4
+      sigma2: 5
+      activation: tanh
+  features_cuts:
+    model: random_features
+    grid:
+      N: 50
+      alpha: [0.2, 0.4, 0.7, 1, 1.4, 2, 2.5, 3, 3.6, 5, 6.5, 8, 10, 14, 20]
+      width: [3, 8]
+      lam: 1e-4
+      sigma2: 5
+      activation: tanh
+    trials: 20
+
+  # Convex losses
+  erm_outliers:
+    model: erm
+    grid:
+      N: 80
+      alpha: [0.25, 0.5, 1, 2, 3, 5, 8, 14]
+      lam: 0.3
+      loss: [square, absolute, huber]
+      sigma2: 0.1
+      outlier_fraction: 0.15
+      outlier_variance: 25
+    trials: 16
+  erm_labels:
+    model: erm
+    grid:
+      N: 80
+      alpha: [0.25, 0.5, 1, 2, 3, 5, 8, 14]
+      lam: 0.05
+      loss: [square, logistic, hinge]
+      teacher: sign
+    trials: 16
+  erm_sparse:
+    model: erm
+    grid:
+      N: 120
+      alpha: {start: 0.1, stop: 0.9, num: 9}
+      lam: 0
+      penalty: l1
+      nonzero_fraction: [0.1, 0.25, 0.45]
+    trials: 20
+
   # The appendix
   identities:
     study: identities
@@ -158,3 +219,8 @@ figures:
   universality: [ridge_fast, ridge_dense, spiked_fast, spiked_dense]
   scaling_laws: [kernel_rough, kernel_smooth, kernel_saturated]
   multiple_descent: [kernel_steps]
+  model_double_descent: [features_width]
+  triple_descent: [features_plane, features_cuts]
+  robust_regression: [erm_outliers]
+  classification: [erm_labels]
+  lasso_transition: [erm_sparse]

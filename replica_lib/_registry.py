@@ -15,6 +15,8 @@ PACKAGES = (
     "spiked",
     "kernel",
     "spiked_covariance",
+    "random_features",
+    "erm",
     "_article",
 )
 

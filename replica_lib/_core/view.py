@@ -111,4 +111,6 @@ def line_values(model: Model, values: Mapping[str, Any], x: str, logx: bool) -> 
     if logx:
         with np.errstate(divide="ignore", invalid="ignore"):
             between = np.where(low > 0, low * (high / low) ** steps, between)
-    return {**values, x: np.union1d(given, between).tolist()}
+    # Rounded so that a threshold such as α = 1 is met exactly, and not missed by one bit.
+    rounded = [float(f"{value:.14g}") for value in between.ravel()]
+    return {**values, x: np.union1d(given, rounded).tolist()}

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from replica_lib._core.parameters import Array
+from replica_lib._core.storage import Results
 from replica_lib._plotting import style
 
 Where = dict[Any, int]
@@ -30,6 +31,13 @@ def label(where: Where, *datasets: xr.Dataset | xr.DataArray | None) -> str:
         holder = next(data for data in datasets if data is not None and dim in data.dims)
         parts.append(style.value_label(holder[dim][index]))
     return ", ".join(parts)
+
+
+def fixed(results: Results, *names: str) -> str:
+    """State those of the named parameters that have a single value."""
+    data = results.curve if results.comparison is None else results.comparison
+    single = [data[name] for name in names if name in data.coords and data[name].ndim == 0]
+    return ", ".join(map(style.value_label, single))
 
 
 def series(data: xr.DataArray, *along: str) -> Iterator[tuple[xr.DataArray, dict[str, Any]]]:

@@ -44,7 +44,7 @@ def _curve_and_tail(
     late = results.curve.sel(alpha=alpha >= min(2, float(alpha.max())))
     for asymptote, _ in curves.series(tail(late), "alpha"):
         entry = curves.guide(far, late["alpha"].values, asymptote.values, formula)
-    near.set_title(_fixed(results, "N", "sigma2"))
+    near.set_title(curves.fixed(results, "N", "sigma2"))
     return figure, near, [*handles, entry]
 
 
@@ -53,12 +53,6 @@ def _near_threshold(axes: Axes, results: Results, top: float) -> list[Line2D]:
     last = min(_NEAR_THRESHOLD * 1.02, float(results.curve["alpha"].max()) * 1.02)
     axes.set(xlim=(0, last), ylim=(-0.03 * top, top))
     return handles
-
-
-def _fixed(results: Results, *names: str) -> str:
-    data = results.curve if results.comparison is None else results.comparison
-    single = [data[name] for name in names if name in data.coords and data[name].ndim == 0]
-    return ", ".join(map(style.value_label, single))
 
 
 def free_energy_kink(results: Results) -> Figure:
@@ -88,7 +82,7 @@ def free_energy_kink(results: Results) -> Figure:
         np.array([0, 0, 1, 1]),
         r"step of $\sigma^2/2\lambda$",
     )
-    energy.set_title(_fixed(results, "N", "sigma2"))
+    energy.set_title(curves.fixed(results, "N", "sigma2"))
     slope.set(xlabel=energy.get_xlabel(), ylabel=r"slope $\partial f/\partial\alpha$")
     scaled.set(xlabel=energy.get_xlabel(), ylabel=r"slope in units of $\sigma^2/2\lambda$")
     entries = [*handles, step_entry, *curves.key(figure.axes)]
@@ -163,7 +157,7 @@ def learning_curves(ridgeless: Results, clean: Results, noisy: Results, phases: 
         all_axes, (ridgeless, clean, noisy), (4, 1.05, 3.5), strict=False
     ):
         axes.legend(handles=_near_threshold(axes, results, top), loc="upper right")
-        axes.set_title(_fixed(results, "N", "lam", "sigma2"))
+        axes.set_title(curves.fixed(results, "N", "lam", "sigma2"))
     _draw_phases(all_axes[3], phases.study)
     figure.legend(handles=curves.key(all_axes), loc="outside lower center", ncols=3)
     return figure

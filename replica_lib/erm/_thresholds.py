@@ -1,0 +1,89 @@
+"""The two thresholds that have variational formulas of their own."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy import special
+
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array, Number, Variable
+from replica_lib._core.roots import find_root
+from replica_lib._core.theory import Theory
+from replica_lib.erm._teachers import TEACHER, BinaryTeacher, gaussian, panels
+
+
+def separability_threshold(*, teacher: Any = "logistic") -> xr.Dataset:
+    """Return the `alpha` up to which labels ±1 are linearly separable.
+
+    It is given by 1/α = min_t E(ξ − t y ν)₊², for standard normal ξ (Candès and Sur). It is 2 for
+    random labels, and inf for the teacher "sign".
+    """
+    return SEPARABILITY.evaluate({"teacher": teacher})
+
+
+def recovery_threshold(*, alpha: ArrayLike) -> xr.Dataset:
+    """Return the `nonzero_fraction` up to which the lasso at λ → 0 finds a noise-free teacher.
+
+    It is the largest ρ with α ≥ min_t ρ(1 + t²) + 2(1 − ρ) E(ξ − t)₊² (Donoho and Tanner).
+    """
+    return RECOVERY.evaluate({"alpha": alpha})
+
+
+def _excess(t: Array) -> tuple[Array, Array]:
+    """Return E(ξ − t)₊ and E(ξ − t)₊²."""
+    tail, density = special.ndtr(-t), gaussian(t, 1)
+    return density - t * tail, (1 + t * t) * tail - t * density
+
+
+def _solve_separability(points: Points) -> dict[str, Array]:
+    half = np.geomspace(1e-6, 10, 40)
+    margin, weights = panels(np.concatenate([-half[::-1], [0], half]))
+    alpha, residual = np.full(points.size, np.inf), np.zeros(points.size)
+    for index in range(points.size):
+        teacher = points.row(index)["teacher"]
+        if not isinstance(teacher, BinaryTeacher):
+            raise ValueError("teacher must give labels ±1")
+        mass = (
+            weights * gaussian(margin, 1) * (teacher.chance(margin) + 1 - teacher.chance(-margin))
+        )
+        if mass[margin < 0].any():
+
+            def slope(t: Array, mass: Array = mass) -> Array:
+                return _excess(t[..., None] * margin)[0] @ (mass * margin)
+
+            t = find_root(slope, np.array([-1.0]), np.array([1e5]), (), points.take([index]))
+            alpha[index], residual[index] = (
+                1 / (_excess(t * margin)[1] @ mass),
+                abs(slope(t)).item(),
+            )
+    return {"alpha": alpha, "residual": residual}
+
+
+def _solve_recovery(points: Points) -> dict[str, Array]:
+    def fraction(t: Array) -> Array:
+        return 2 * _excess(t)[0] / (t + 2 * _excess(t)[0])  # at which t is the minimiser
+
+    def mismatch(t: Array, alpha: Array) -> Array:
+        return (fraction(t) * (1 + t * t) + 2 * (1 - fraction(t)) * _excess(t)[1]) / alpha - 1
+
+    alpha = np.minimum(points["alpha"], 1)
+    t = find_root(mismatch, 0, 9, (alpha,), points)
+    return {"nonzero_fraction": fraction(t), "residual": abs(mismatch(t, alpha))}
+
+
+SEPARABILITY = Theory(
+    model="erm",
+    parameters=(TEACHER,),
+    variables=(Variable("alpha", "largest ratio of samples to dimensions that is separable"),),
+    solve=_solve_separability,
+)
+RECOVERY = Theory(
+    model="erm",
+    parameters=(Number("alpha", "samples per dimension", r"\alpha", low=1e-12),),
+    variables=(
+        Variable("nonzero_fraction", "largest share of nonzero weights recovered", r"\rho"),
+    ),
+    solve=_solve_recovery,
+)

@@ -1,0 +1,109 @@
+"""Ridge regression on the real nonlinear features."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core import least_squares, regression
+from replica_lib._core.entries import draw_direction
+from replica_lib._core.grid import Points
+from replica_lib._core.learning_curve import near_threshold
+from replica_lib._core.parameters import Array, Variable
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
+from replica_lib.random_features._activations import ACTIVATION, WIDTH, Activation
+
+TEST_SAMPLES = 1000
+
+
+def simulate(
+    *,
+    N: ArrayLike,
+    alpha: ArrayLike,
+    width: ArrayLike,
+    lam: ArrayLike,
+    sigma2: ArrayLike,
+    activation: Any = "relu",
+    trials: int = 100,
+    seed: int = 0,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Train p = round(width·N) features on P = round(αN) samples.
+
+    `gen_error` is measured on 1,000 fresh noise-free samples in each trial, which adds about 5% to
+    a trial's scatter and nothing to the mean. One draw serves every λ and σ².
+    """
+    values = {"N": N, "alpha": alpha, "width": width, "lam": lam, "sigma2": sigma2}
+    return SIMULATION.simulate(values | {"activation": activation}, trials, seed, progress)
+
+
+def _features(inputs: Array, weights: Array, activation: Activation) -> Array:
+    return (activation.function(inputs @ weights) - activation.mean) / math.sqrt(weights.shape[1])
+
+
+def _sample(points: Points, streams: Streams) -> Trials:
+    point = points.row()
+    N, P, activation = point["N"], point["P"], point["activation"]
+    for rng in streams:
+        weights, teacher = (
+            rng.standard_normal((N, point["p"])),
+            math.sqrt(N) * draw_direction(rng, N),
+        )
+        train, test = np.split(rng.standard_normal((P + TEST_SAMPLES, N)) / math.sqrt(N), [P])
+        solver = least_squares.LeastSquares(_features(train, weights, activation))
+        tested, noise, rows = _features(test, weights, activation), rng.standard_normal(P), []
+        for lam, sigma2 in zip(points["lam"], points["sigma2"], strict=True):
+            readout, loss = solver.fit(train @ teacher + math.sqrt(sigma2) * noise, lam)
+            rows.append((np.mean((tested @ readout - test @ teacher) ** 2), loss / P))
+        yield dict(zip(("gen_error", "train_error"), np.transpose(rows), strict=True))
+
+
+def _realise(axes: Mapping[str, xr.Variable]) -> dict[Variable, xr.Variable]:
+    features = regression.realise_ratio(axes, WIDTH, Variable("p", "number of features", "p"))
+    return regression.realise_samples(axes) | features
+
+
+def _check(points: Points) -> None:
+    regression.check_samples(points)
+    points.require(points["p"] >= 1, "width is too small for N: p = round(width N) is 0")
+
+
+def _cost(points: Points) -> Cost:
+    N, P, p = (float(points[name][0]) for name in ("N", "P", "p"))
+    fit, rows = least_squares.cost(P, p, points.size), P + TEST_SAMPLES
+    return Cost(
+        fit.seconds + rows * (1e-8 * (N + p) + 5e-11 * N * p),
+        fit.memory + 24 * (rows + N) * (N + p),
+    )
+
+
+def heavy_tails(points: Points) -> dict[str, Array]:
+    rest = np.empty(points.size)
+    for group in points.groups(["activation"]):
+        rest[group] = points.row(group[0])["activation"].rest
+    rank = np.where(rest > 0, points["p"], np.minimum(points["p"], points["N"]))
+    misfit = (points["sigma2"] > 0) | (rest > 0) | (points["p"] < points["N"])
+    return {"gen_error": misfit & near_threshold(points, points["P"], rank, scale=1)}
+
+
+SIMULATION = Simulation(
+    model="random_features",
+    parameters=(
+        regression.N,
+        regression.ALPHA,
+        replace(WIDTH, infinite=False),
+        regression.LAM,
+        regression.SIGMA2,
+        ACTIVATION,
+    ),
+    variables=(regression.GEN_ERROR, regression.TRAIN_ERROR),
+    instance=("N", "P", "p", "activation"),
+    sample=_sample,
+    cost=_cost,
+    realise=_realise,
+    check=_check,
+)

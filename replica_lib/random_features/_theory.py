@@ -1,0 +1,106 @@
+"""The saddle of random features.
+
+At large size the features act like Gaussian ones of covariance (μ₁² WWᵀ/N + μ*² I)/p, where μ₁² and
+μ*² are the variances of the activation's linear part and of its rest. That is kernel regression on
+a Marchenko–Pastur spectrum, whose sums are known. With ψ = p/N, u = κψ/α, θ = u/(u + μ*²) and
+t = (u + μ*²)/μ₁², let k solve k = t + k/(k + ψ), and let d = ψ/(k + ψ). Then
+
+    α(1 − λ/κ) = (1 − θ)ψ + θd,
+
+the two terms being the modes learned through the rest and through the linear part.
+"""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core import learning_curve
+from replica_lib._core.arithmetic import ratio
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array
+from replica_lib._core.regression import ALPHA, ERRORS, LAM, SIGMA2
+from replica_lib._core.roots import find_root
+from replica_lib._core.theory import Theory
+from replica_lib.random_features._activations import ACTIVATION, WIDTH
+
+_INFINITE_WIDTH = 1e40  # the limit, to rounding error
+
+
+def theory(
+    *,
+    alpha: ArrayLike,
+    width: ArrayLike,
+    lam: ArrayLike,
+    sigma2: ArrayLike,
+    activation: Any = "relu",
+) -> xr.Dataset:
+    """Predict the errors at N → ∞. `gen_error` excludes the test label's noise.
+
+    `activation` is "relu", "tanh", "abs", "identity" or a function of an array. `lam=0` is the
+    exact limit, and `width` may be inf. `bias` is the error of the estimator's mean over data sets.
+    """
+    values = {"alpha": alpha, "width": width, "lam": lam, "sigma2": sigma2}
+    return THEORY.evaluate(values | {"activation": activation})
+
+
+def _spectrum(u: Array, width: Array, linear: Array, rest: Array) -> tuple[Array, ...]:
+    """Return θ, 1 − θ, d, 1 − d and 1 − d/ψ, each without cancellation."""
+    t = (u + rest) / linear
+    b = t + (1 - width)
+    root = np.hypot(b, 2 * np.sqrt(t * width))
+    k = np.where(b > 0, (b + root) / 2, ratio(2 * t * width, root - b))
+    unused = np.where(t > 0, ratio(t, k), np.maximum(1 - 1 / width, 0))
+    theta = np.where(rest > 0, ratio(u, u + rest), 1)
+    return theta, ratio(rest, u + rest), width / (k + width), k / (k + width), unused
+
+
+def _equation(log_u: Array, alpha: Array, lam: Array, *features: Array) -> Array:
+    u, width = np.exp(log_u), features[0]
+    theta, other, d, q, unused = _spectrum(u, *features)
+    # The samples to spare, written about whichever threshold is near.
+    spare = np.select(
+        [theta * unused < 0.5, q < 0.5],
+        [(alpha - width) + theta * width * unused, (alpha - 1) + other * (1 - width) + theta * q],
+        alpha - other * width - theta * d,
+    )
+    return (spare - lam * width / u) / alpha
+
+
+def _solve(points: Points) -> dict[str, Array]:
+    alpha, lam, width = points["alpha"], points["lam"], np.minimum(points["width"], _INFINITE_WIDTH)
+    linear, rest = np.empty((2, points.size))
+    for group in points.groups(["activation"]):
+        activation = points.row(group[0])["activation"]
+        # With no linear part t is infinite; this floor reaches that limit.
+        linear[group], rest[group] = (
+            max(activation.linear, 1e-60 * activation.rest),
+            activation.rest,
+        )
+    rank = np.where(rest > 0, width, np.minimum(width, 1))
+    u, mismatch = np.zeros((2, points.size))
+    shrinkage = np.maximum(alpha - rank, 0) / alpha
+    if (inside := (lam > 0) | (alpha < rank)).any():
+        args = tuple(values[inside] for values in (alpha, lam, width, linear, rest))
+        kappas = np.where(lam > 0, lam, 1e-100), lam + linear + rest
+        low, high = (np.log(kappa * width / alpha)[inside] for kappa in kappas)
+        root = find_root(_equation, low - 1, high + 1, args, points.take(inside))
+        u[inside], mismatch[inside] = np.exp(root), abs(_equation(root, *args))
+        shrinkage[inside] = (lam * width / alpha)[inside] / u[inside]
+    theta, other, d, q, unused = _spectrum(u, width, linear, rest)
+    stiffness = unused + q * d / width
+    slope = ratio(q * d * unused, stiffness)  # t dq/dt
+    mixed = theta * other * width * unused + theta**2 * slope  # Σ L(1 − L)/N
+    squares = other**2 * width + 2 * theta * other * d + theta**2 * (d - slope)  # Σ L²/N
+    bias, replicon = ratio(q**2, stiffness) + other * slope, shrinkage + mixed / alpha
+    result = learning_curve.errors(bias, points["sigma2"], squares / alpha, replicon, shrinkage)
+    return result | {"residual": mismatch / np.where(inside, replicon, 1)}
+
+
+THEORY = Theory(
+    model="random_features",
+    parameters=(ALPHA, WIDTH, LAM, SIGMA2, ACTIVATION),
+    variables=ERRORS,
+    solve=_solve,
+)

@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+from scipy import special
+
+from replica_lib import erm, ridge
+from replica_lib.erm import _solver
+from replica_lib.erm._problem import Problem
+from replica_lib.erm._theory import THEORY
+from tests.erm import reference
+
+OUTLIERS = {"sigma2": 1, "outlier_fraction": 0.3, "outlier_variance": 5}
+
+
+def test_reference_values():
+    logistic = erm.theory(alpha=[0.5, 2], lam=1, loss="logistic", teacher="sign")
+    np.testing.assert_allclose(logistic.gen_error, [0.329722, 0.205150], atol=5e-7)
+    robust = erm.theory(alpha=2, lam=1, loss=["huber", "absolute"], **OUTLIERS)
+    np.testing.assert_allclose(robust.gen_error, [0.55333475, 0.62874218], atol=5e-9)
+
+
+def test_the_square_loss_is_ridge():
+    grid = {"alpha": [0.05, 0.99, 1, 1.01, 100], "lam": [0, 1e-6, 1, 100], "sigma2": [0, 0.5]}
+    result, expected = erm.theory(**grid), ridge.theory(**grid)
+    np.testing.assert_allclose(result.gen_error, expected.gen_error, rtol=1e-9, atol=1e-12)
+    np.testing.assert_allclose(2 * result.train_loss, expected.train_error, rtol=1e-9, atol=1e-12)
+    np.testing.assert_allclose(result.replicon, expected.replicon, atol=1e-9)
+    np.testing.assert_allclose(1 - 2 * result.m + result.q, result.gen_error, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge", "absolute", "huber"])
+@pytest.mark.parametrize("alpha", [0.05, 1, 3, 100])
+@pytest.mark.parametrize("lam", [1e-6, 1e-2, 100])
+def test_solutions_satisfy_independently_integrated_equations(loss, alpha, lam):
+    binary = loss in ("logistic", "hinge")
+    values = {"alpha": alpha, "lam": lam, "loss": loss} | (
+        {"teacher": "sign"} if binary else OUTLIERS
+    )
+    saddle = _solver.from_scratch(Problem.at(THEORY.grid(values).points.row()), lam).state
+    V, result = saddle.V, erm.theory(**values)
+    result = {name: result[name].item() for name in result}
+    if binary:
+        state = V, result["m"], result["q"]
+        updated = reference.update_sign(loss, alpha, lam, *state)
+        assert result["gen_error"] == pytest.approx(
+            np.arccos(state[1] / state[2] ** 0.5) / np.pi, abs=1e-9
+        )
+    else:
+        state = V, result["gen_error"]
+        updated = reference.update_linear(loss, alpha, lam, *state, noise=[(0.7, 1), (0.3, 5)])
+    np.testing.assert_allclose(updated, state, rtol=1e-9)
+
+
+def test_the_solver_converges_on_a_random_sample_of_the_box():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        teacher = rng.choice(["linear", "sign", "logistic"])
+        losses = ["square", "absolute", "huber"] + ["logistic", "hinge"] * 2 * int(
+            teacher != "linear"
+        )
+        result = erm.theory(
+            alpha=np.exp(rng.uniform(np.log(0.05), np.log(100))),
+            lam=10 ** rng.uniform(-6, 2),
+            loss=rng.choice(losses),
+            teacher=teacher,
+            penalty=rng.choice(["l2", "l1"]),
+            sigma2=rng.choice([0, 0.01, 1]),
+            outlier_fraction=rng.choice([0, 0.2]),
+            nonzero_fraction=rng.choice([1, 0.2]),
+        )
+        assert result.replicon > -1e-8  # convexity
+        assert result.m**2 <= result.q * (1 + 1e-9)
+
+
+def test_a_curve_is_the_same_walked_or_point_by_point():
+    setting = {"lam": 1e-6, "loss": "hinge", "teacher": "logistic"}
+    alphas = np.geomspace(0.5, 8, 25)
+    single = [erm.theory(alpha=alpha, **setting).q.item() for alpha in alphas]
+    np.testing.assert_allclose(erm.theory(alpha=alphas, **setting).q, single, rtol=1e-8)
+
+
+@pytest.mark.parametrize(("signal", "inverse"), [(0, 0.5), (5**0.5, 0.325589)])
+def test_separability_threshold(signal, inverse):
+    def teacher(field):
+        return special.expit(signal * field)
+
+    threshold = erm.separability_threshold(teacher=teacher).alpha.item()
+    assert 1 / threshold == pytest.approx(inverse, abs=5e-7)
+    setting = {"lam": 0, "loss": "logistic", "teacher": teacher}
+    assert np.isfinite(erm.theory(alpha=1.002 * threshold, **setting).q)
+    with pytest.raises(erm.NoFiniteSolution, match=r"alpha=.*separable"):
+        erm.theory(alpha=0.998 * threshold, **setting)
+
+
+def test_hinge_without_a_penalty_is_the_largest_margin():
+    result = erm.theory(alpha=2, lam=[0, 1e-6], loss="hinge", teacher="sign")
+    assert result.gen_error[0] == pytest.approx(result.gen_error[1].item(), abs=1e-7)
+    assert result.train_loss[0] == 0
+
+
+def test_recovery_threshold():
+    threshold = erm.recovery_threshold(alpha=0.5).nonzero_fraction.item()
+    assert threshold / 0.5 == pytest.approx(0.385690, abs=5e-7)
+    shares = threshold * np.array([0.999, 1.001])
+    error = erm.theory(alpha=0.5, lam=0, penalty="l1", nonzero_fraction=shares).gen_error
+    assert error[0] == 0
+    assert error[1] > 1e-8
+
+
+def test_own_functions_with_kinks_anywhere_match_rescaled_built_ins():
+    """Huber with threshold δ is δ² huber(r/δ), and a hinge at margin c is c hinge(z/c)."""
+    c = 1.345
+
+    def wide_huber(y, z):
+        return (y - z) ** 2 / 2 if abs(y - z) < c else c * abs(y - z) - c * c / 2
+
+    def far_hinge(y, z):
+        return np.maximum(0, c - y * z)
+
+    grid = {"alpha": [0.5, 3], "teacher": "logistic"}
+    own, built_in = (
+        erm.theory(**grid, lam=0.01, loss=far_hinge),
+        erm.theory(**grid, lam=0.01 * c, loss="hinge"),
+    )
+    np.testing.assert_allclose(own.q, c * c * built_in.q, rtol=1e-9)
+    # Without a penalty the error does not depend on the teacher's length.
+    own = erm.theory(alpha=3, lam=0, loss=wide_huber, sigma2=2 * c * c)
+    built_in = erm.theory(alpha=3, lam=0, loss="huber", sigma2=2)
+    np.testing.assert_allclose(own.gen_error, c * c * built_in.gen_error, rtol=1e-9)
+
+
+def test_carelessly_written_functions_match_the_built_ins():
+    grid = {"alpha": [0.5, 5], "lam": [1e-4, 1]}
+    own = erm.theory(
+        **grid,
+        loss=lambda y, z: np.log(1 + np.exp(-y * z)),
+        teacher=lambda field: 1 / (1 + np.exp(-field)),
+        penalty=lambda w: 3 + w * w / 2,
+    )
+    built_in = erm.theory(**grid, loss="logistic", teacher="logistic")
+    for name in ("gen_error", "train_loss", "m", "q"):
+        np.testing.assert_allclose(own[name], built_in[name], rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"loss": lambda y, z: np.sqrt(abs(y - z))}, "loss must be convex"),
+        ({"loss": lambda y, z: 1.0 * (y * z < 0), "teacher": "sign"}, "loss must be convex"),
+        ({"loss": lambda y, z: -np.log(z - y)}, "loss must"),
+        ({"loss": lambda r: r**2}, "loss cannot be evaluated"),
+        ({"loss": "hinge"}, "needs the teacher sign or logistic"),
+        ({"penalty": np.cos}, "penalty must be convex"),
+        ({"teacher": lambda field: field}, "between 0 and 1"),
+        ({"teacher": erm.LinearTeacher(weights=[0.5, 0.6])}, "sum to 1"),
+        ({"loss": "nowhere.py:f"}, "no file nowhere.py"),
+    ],
+)
+def test_a_bad_object_is_refused(change, message):
+    with pytest.raises(ValueError, match=message):
+        erm.theory(alpha=2, lam=1, **change)
