@@ -29,7 +29,9 @@ def compare_at(lam: float) -> None:
         baseline = [reference.error_rate(loss, alpha, lam, tolerance=1e-7) for alpha in ALPHA]
         theirs = time.perf_counter() - start
         gap = abs(errors - baseline).max()
-        print(f"  {name}: {theirs / 50:.2f} s a point, {theirs / ours:.0f}× slower, within {gap:.0e}")
+        print(
+            f"  {name}: {theirs / 50:.2f} s a point, {theirs / ours:.0f}× slower, within {gap:.0e}"
+        )
 
 
 if __name__ == "__main__":

@@ -189,7 +189,7 @@ experiments:
     grid:
       N: 80
       alpha: [0.25, 0.5, 1, 2, 3, 5, 8, 14]
-      lam: 0.05
+      lam: 0.01
       loss: [square, logistic, hinge]
       teacher: sign
     trials: 16
@@ -202,6 +202,20 @@ experiments:
       penalty: l1
       nonzero_fraction: [0.1, 0.25, 0.45]
     trials: 20
+
+  # Replica symmetry breaking
+  at_line:
+    study: sk_stability
+  sk_ground:
+    model: sk
+    grid: {N: [12, 16, 24, 36, 60, 96], beta: inf, k: {start: 0, stop: 10, num: 11}}
+    trials: 160
+    plot: {x: N}
+  sk_glass:
+    model: sk
+    grid: {N: [16, 96], beta: 2.5, k: [0, 1, 2, 6]}
+    trials: 96
+    plot: {x: N}
 
   # The appendix
   identities:
@@ -224,3 +238,5 @@ figures:
   robust_regression: [erm_outliers]
   classification: [erm_labels]
   lasso_transition: [erm_sparse]
+  rsb_ladder: [sk_ground]
+  overlap_structure: [sk_glass, ridge_gibbs]

@@ -17,6 +17,7 @@ PACKAGES = (
     "spiked_covariance",
     "random_features",
     "erm",
+    "sk",
     "_article",
 )
 

@@ -15,7 +15,7 @@ experiments:
     trials: 50
   erm_labels:
     model: erm
-    grid: {N: 300, alpha: *samples, lam: 0.05, loss: [square, logistic, hinge], teacher: sign}
+    grid: {N: 300, alpha: *samples, lam: 0.01, loss: [square, logistic, hinge], teacher: sign}
     trials: 50
   erm_sparse:
     model: erm

@@ -14,6 +14,15 @@ FIGURES = (
         draw="replica_lib._article.gibbs_figure:gibbs_overlaps",
     ),
     Figure(
+        name="overlap_structure",
+        caption="Broken replica symmetry beside unbroken. (a) The spin glass's Parisi function, "
+        "which more steps turn into a ramp. (b) Its simulated overlaps spread between two peaks. "
+        "(c) For one set of couplings, three quarters of the way up in that spread, the replicas "
+        "fall into clusters. (d) Ridge regression's replicas, ordered the same way, do not.",
+        sources=(Source("sk", simulated=True), Source("ridge_gibbs")),
+        draw="replica_lib._article.structure_figure:overlap_structure",
+    ),
+    Figure(
         name="finite_size",
         caption="How the large-$N$ limit is reached, with fitted exponents. (a) Ridge regression's "
         "error fluctuates as $N^{-1/2}$. (b) One trial is that far from the theory, but the mean "

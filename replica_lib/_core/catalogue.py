@@ -29,6 +29,7 @@ class Model:
     curve_points: int = 400  # points on a theory line
     exact_mean: ByObservable = lambda points: {}  # at finite size; NaN where none is known
     heavy_tails: ByObservable = lambda points: {}  # true where a standard error misleads
+    finite_size_bound: ByObservable = lambda points: {}  # of a bias that exceeds a trial's scatter
 
     @property
     def name(self) -> str:

@@ -22,14 +22,18 @@ def compare(model: Model, simulation: xr.Dataset, extra: Mapping[str, Any]) -> x
     """`extra` holds the theory's own parameters, and users' objects that a file cannot hold."""
     model.simulation.check_assumptions(extra)
     theory = _theory_at_realised_points(model, simulation, extra)
-    means, heavy = _finite_size(model, simulation, extra)
+    known = _finite_size(model, simulation, extra)
+    simulation, theory = simulation[list(model.observables)], theory[list(model.observables)]
     coords = dict(simulation.drop_dims("trial").coords)
     coords |= {name: axis for name, axis in theory.coords.items() if name not in coords}
     result = xr.Dataset(coords=coords)
     result.coords["quantile"] = ("quantile", list(QUANTILES), {"long_name": "probability level"})
     for name in model.observables:
         columns = _summarise(
-            simulation[name].variable, theory[name].variable, means.get(name), heavy.get(name)
+            simulation[name].variable,
+            theory[name].variable,
+            model.simulation.accuracy,
+            *(facts.get(name) for facts in known),
         )
         attrs = simulation[name].attrs
         for suffix, (meaning, values) in columns.items():
@@ -96,17 +100,23 @@ def _finite_size(
     parameters = model.simulation.parameters
     own = {p.name: extra[p.name] for p in parameters if p.name in extra}
     grid: Grid = model.simulation.grid(stored_values(parameters, simulation, own), trials=1)
+    hooks = model.exact_mean, model.heavy_tails, model.finite_size_bound
     return [
         {
             name: grid.dataset([Variable(name, name, may_be_absent=True)], flat)[name].variable
             for name in flat
         }
-        for flat in (model.exact_mean(grid.points), model.heavy_tails(grid.points))
+        for flat in (hook(grid.points) for hook in hooks)
     ]
 
 
 def _summarise(
-    samples: xr.Variable, theory: xr.Variable, exact: xr.Variable | None, heavy: xr.Variable | None
+    samples: xr.Variable,
+    theory: xr.Variable,
+    accuracy: float,
+    exact: xr.Variable | None,
+    heavy: xr.Variable | None,
+    bound: xr.Variable | None,
 ) -> dict[str, tuple[str, xr.Variable]]:
     trials = samples.sizes["trial"]
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -119,7 +129,7 @@ def _summarise(
         )
     heavy = np.isinf(spread) if heavy is None else heavy | np.isinf(spread)
     sem = (spread / np.sqrt(trials)).where(~heavy & (trials > 1), np.inf)
-    z = _z_score(mean, theory, sem)
+    z = _z_score(mean, theory, sem, accuracy)
     columns = {
         "mean": ("mean over trials", mean),
         "std": ("standard deviation of one trial", spread),
@@ -130,10 +140,10 @@ def _summarise(
     }
     limit = special.stdtrit(max(trials - 1, 1), special.ndtr(SIGMAS))
     with np.errstate(invalid="ignore"):
-        explained = abs(mean - theory) <= 2 * spread
+        explained = abs(mean - theory) <= 2 * spread + (0 if bound is None else bound)
     if exact is not None:
         expected = exact.fillna(theory)
-        exact_z = _z_score(mean, expected, sem)
+        exact_z = _z_score(mean, expected, sem, accuracy)
         explained = explained.where(exact.isnull(), abs(exact_z) <= limit)
         columns["expected"] = ("exact finite-size mean where known, else the theory", expected)
         columns["expected_z"] = ("(mean - expected) / sem, NaN as for z", exact_z)
@@ -147,9 +157,11 @@ def _summarise(
     return columns
 
 
-def _z_score(mean: xr.Variable, predicted: xr.Variable, sem: xr.Variable) -> xr.Variable:
-    # A quantity that does not fluctuate is judged to rounding error.
-    error = np.hypot(sem, _ROUNDING * predicted.where(np.isfinite(predicted), 0))
+def _z_score(
+    mean: xr.Variable, predicted: xr.Variable, sem: xr.Variable, accuracy: float
+) -> xr.Variable:
+    # A quantity that does not fluctuate is judged to the accuracy of its computation.
+    error = np.hypot(sem, accuracy + _ROUNDING * abs(predicted.where(np.isfinite(predicted), 0)))
     with np.errstate(invalid="ignore", divide="ignore"):
         z = ((mean - predicted) / error).where(mean != predicted, 0)
     return z.where(np.isfinite(sem))

@@ -165,9 +165,16 @@ class Grid:
         return Points(columns, self.settings, self._objects, self.size)
 
     def dataset(
-        self, variables: Iterable[Variable], flat: Mapping[str, Array], inner: tuple[str, ...] = ()
+        self,
+        variables: Iterable[Variable],
+        flat: Mapping[str, Array],
+        inner: tuple[str, ...] = (),
+        labels: Mapping[Variable, Array] | None = None,
     ) -> xr.Dataset:
-        """Label results whose first axis runs over `points`, and whose next axes are `inner`."""
+        """Label results whose first axis runs over `points`, and whose next axes are `inner`.
+
+        `labels` holds the coordinates of the variables' own dimensions.
+        """
         data = {}
         for variable in variables:
             values = np.asarray(flat[variable.name])
@@ -177,4 +184,5 @@ class Grid:
             shape = (*self.sizes.values(), *values.shape[1:])
             dims = (*self.sizes, *inner, *variable.dims)
             data[variable.name] = xr.Variable(dims, values.reshape(shape), variable.attrs)
-        return xr.Dataset(data, coords=dict(sorted(self._labels.items())) | self.axes)
+        own = {v.name: xr.Variable(v.name, values, v.attrs) for v, values in (labels or {}).items()}
+        return xr.Dataset(data, coords=dict(sorted(self._labels.items())) | self.axes | own)

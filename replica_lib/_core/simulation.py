@@ -40,11 +40,13 @@ class Simulation:
     model: str
     parameters: tuple[Parameter, ...]
     variables: tuple[Variable, ...]
+    labels: Mapping[Variable, Array] | None = None  # along the variables' own dimensions
     instance: tuple[str, ...]
     sample: Callable[[Points, Streams], Trials]
     cost: Callable[[Points], Cost]
     realise: Callable[[Mapping[str, xr.Variable]], Mapping[Variable, xr.Variable]] = lambda _: {}
     check: Callable[[Points], None] = lambda points: None
+    accuracy: float = 0  # absolute error of a sample, where an iterative solver leaves one
     assumes: Mapping[str, float] = field(default_factory=dict)  # the theory's own parameters
 
     def output_bytes(self, points: int, trials: int) -> int:
@@ -105,7 +107,7 @@ class Simulation:
                 yield (rows, trial), sample
 
     def dataset(self, grid: Grid, flat: Mapping[str, Array], seed: int) -> xr.Dataset:
-        result = grid.dataset(self.variables, flat, inner=("trial",))
+        result = grid.dataset(self.variables, flat, ("trial",), self.labels)
         trials = result.sizes["trial"]
         result.coords["trial"] = ("trial", np.arange(trials), {"long_name": "trial number"})
         record = grid.record | {"trials": trials}

@@ -32,6 +32,7 @@ class Theory:
     model: str
     parameters: tuple[Parameter, ...]
     variables: tuple[Variable, ...]
+    labels: Mapping[Variable, Array] | None = None  # along the variables' own dimensions
     solve: Callable[[Points], Mapping[str, Array]]
     check: Callable[[Points], None] = lambda points: None
     tolerance: float = 1e-10
@@ -56,5 +57,5 @@ class Theory:
             f"the saddle's residual stayed above {self.tolerance:g}",
             ConvergenceError,
         )
-        result = grid.dataset((*self.variables, RESIDUAL), flat)
+        result = grid.dataset((*self.variables, RESIDUAL), flat, labels=self.labels)
         return result.assign_attrs(provenance.attributes(self.model, "theory", grid.record))

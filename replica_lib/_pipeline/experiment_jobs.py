@@ -101,7 +101,7 @@ class ModelJobs:
     @cached_property
     def comparison(self) -> Job:
         model = self.model
-        hooks = (model.theory.solve, model.exact_mean, model.heavy_tails)
+        hooks = (model.theory.solve, model.exact_mean, model.heavy_tails, model.finite_size_bound)
         points = sum(size for size, _ in self._instances)
         return Job(
             task="comparison:compare",

@@ -40,6 +40,11 @@ def fixed(results: Results, *names: str) -> str:
     return ", ".join(map(style.value_label, single))
 
 
+def last(data: xr.DataArray, *kept: str) -> xr.DataArray:
+    """Take the last value of every dimension that a panel cannot show."""
+    return data.isel({dim: -1 for dim in data.dims if dim not in kept})
+
+
 def series(data: xr.DataArray, *along: str) -> Iterator[tuple[xr.DataArray, dict[str, Any]]]:
     """Yield each slice that keeps the dimensions `along`, with its colour, marker and label."""
     wheres = list(slices({dim: size for dim, size in data.sizes.items() if dim not in along}))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from replica_lib._core.view import View, looks_logarithmic
 from replica_lib._plotting import curves, style
@@ -83,6 +83,10 @@ def _scale_x(axes: Axes, coordinate: xr.DataArray, view: View) -> None:
     values = np.ravel(coordinate)
     if view.logx and values.min() > 0:
         axes.set_xscale("log")
+        if values.max() < 30 * values.min():  # too short for powers of ten alone
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
     elif view.logx:
         # Linear below the least positive value, so that zero stays on the axis.
         least = 10 ** math.floor(math.log10(values[values > 0].min()))

@@ -131,4 +131,5 @@ SIMULATION = Simulation(
     cost=_cost,
     realise=_realise,
     check=_check,
+    accuracy=1e-6,
 )

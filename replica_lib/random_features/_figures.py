@@ -46,16 +46,10 @@ def triple_descent(plane: Results, cuts: Results) -> Figure:
     )
     for width in np.ravel(cuts.curve["width"]):
         surface.axhline(width, **style.guide(color="white"))
-    top = float(errors["width"].max())
-    for alpha, text in ((1, "$P = N$"), (top, "$P = p$  ")):
-        surface.annotate(
-            text,
-            (alpha, top),
-            (0, -12),
-            textcoords="offset points",
-            color="white",
-            ha="center" if alpha == 1 else "right",
-        )
+    low, high = float(errors["width"].min()), float(errors["width"].max())
+    labels = (("$P = N$", (1, high), (-14, -12)), ("$P = p$", (2 * low, 2 * low), (14, -10)))
+    for text, place, offset in labels:
+        surface.annotate(text, place, offset, textcoords="offset points", color="white")
     handles = curves.draw_curves(axes, cuts.curve, cuts.comparison, "alpha", "gen_error")
     axes.axvline(1, **style.guide(linestyle=":"))
     axes.set(xscale="log", yscale="log", title=curves.fixed(cuts, "N", "lam"))

@@ -1,0 +1,93 @@
+"""The free energy, the energy and the Parisi function, with any number of steps."""
+
+import itertools
+import math
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from replica_lib._core.grid import Points
+from replica_lib._core.parameters import Array, Number, Variable
+from replica_lib._core.progress import track
+from replica_lib._core.theory import FREE_ENERGY, REPLICON, Theory
+from replica_lib.sk import _breaking, _symmetric
+from replica_lib.sk._parameters import ENERGY, FIELD, INVERSE_TEMPERATURE
+from replica_lib.sk._recursion import Steps, evaluate
+
+_X = np.linspace(0, 1, 201)
+
+
+def theory(
+    *, beta: ArrayLike, k: ArrayLike = 0, field: ArrayLike = 0.0, progress: bool = False
+) -> xr.Dataset:
+    """Solve the model at N → ∞ with `k` steps of symmetry breaking; `beta` may be inf.
+
+    `free_energy`, `energy`, `entropy` and `magnetisation` are per spin. `q` is the Parisi function
+    on a grid of `x`, and `q_ea` its largest value. Exactly, q(x) is `q_steps` from
+    βx = `gamma_steps` on; unused levels repeat the last. At β = ∞ only βx can show the steps.
+
+    `replicon` is 1 − β² E sech⁴ βy over the local fields y of one state. It is negative where the
+    solution is unstable, which below the de Almeida–Thouless line is so for every finite k.
+    """
+    return THEORY.evaluate({"beta": beta, "k": k, "field": field}, progress)
+
+
+def _observe(steps: Steps, beta: float, field: float, levels: int) -> dict[str, Array | float]:
+    cold = min(beta, _symmetric.COLDEST)
+    state = evaluate(steps, cold, abs(field))
+    # −∂f/∂T at fixed q and γ. Unlike β(e − f), it keeps its digits as T → 0.
+    scaled = 2 * cold * abs(state.fields)
+    single = np.log1p(np.exp(-scaled)) + scaled * np.exp(-scaled) / (1 + np.exp(-scaled))
+    entropy = state.weights @ single - (cold * steps.gaps[-1]) ** 2 / 4
+    q = np.append(steps.q[:-1], 1.0) if math.isinf(beta) else steps.q
+    padding = 0, levels - len(q)
+    return {
+        "free_energy": -state.value,
+        "energy": entropy / beta - state.value,
+        "entropy": entropy,
+        "magnetisation": math.copysign(state.magnetisation, field) if field else 0.0,
+        "q_ea": q[-1],
+        "replicon": -math.inf if math.isinf(beta) else _symmetric.replicon(state, beta),
+        "q": q[np.searchsorted(steps.gamma / cold, _X, side="right") - 1],
+        "q_steps": np.pad(q, padding, "edge"),
+        "gamma_steps": np.pad(steps.gamma, padding, "edge"),
+        "residual": _breaking.residual(state),
+    }
+
+
+def _solve(points: Points) -> dict[str, Array]:
+    levels = int(points["k"].max()) + 1
+    rows: dict[int, dict[str, Array | float]] = {}
+    for group in track(points.groups(["beta", "field"]), "points"):
+        beta, field = points["beta"][group[0]].item(), points["field"][group[0]].item()
+        climb = _breaking.ladder(min(beta, _symmetric.COLDEST), abs(field))
+        rungs = list(itertools.islice(climb, points["k"][group].max() + 1))
+        rows |= {index: _observe(rungs[points["k"][index]], beta, field, levels) for index in group}
+    return {name: np.array([rows[index][name] for index in range(points.size)]) for name in rows[0]}
+
+
+THEORY = Theory(
+    model="sk",
+    parameters=(
+        INVERSE_TEMPERATURE,
+        # By then a step gains less than 1e-8.
+        Number("k", "steps of symmetry breaking", "k", high=30, integer=True, default=0),
+        FIELD,
+    ),
+    variables=(
+        ENERGY,
+        FREE_ENERGY,
+        Variable("entropy", "entropy per spin", "s"),
+        Variable("magnetisation", "magnetisation per spin", "m"),
+        Variable("q_ea", "Edwards-Anderson overlap", r"q_\mathrm{EA}"),
+        REPLICON,
+        Variable("q", "Parisi function", "q(x)", dims=("x",), size=len(_X)),
+        Variable("q_steps", "overlap at each level", dims=("level",), size=31),
+        Variable("gamma_steps", "beta x at which each level begins", dims=("level",), size=31),
+    ),
+    labels={Variable("x", "Parisi parameter", "x"): _X},
+    solve=_solve,
+    tolerance=_breaking.TOLERANCE,
+    seconds=lambda points: 0.1 * float(np.sum((1 + points["k"]) ** 2)),
+)
