@@ -16,6 +16,4 @@ if __name__ == "__main__":
             command = [REPLICA, "run", str(STARTER), "-d", folder, "--cores", "2"]
             time, memory = process([*command, "--config", setting])
             size = Path(folder, "results/my_sweep/simulation.nc").stat().st_size / 2**20
-        print(
-            f"{trials:6} trials: {time:5.1f} s, largest process {memory:.0f} MiB, {size:.1f} MiB stored"
-        )
+        print(f"{trials:6} trials: {time:5.1f} s, peak {memory:.0f} MiB, stored {size:.1f} MiB")
