@@ -1,3 +1,5 @@
+"""What this package offers the workflow."""
+
 from replica_lib._article import claims, identities
 from replica_lib._core.catalogue import Figure, Source
 

@@ -19,9 +19,9 @@ def finite_size(large: Results, small: Results, spiked: Results, window: Results
         samples = results.simulation[name]
         _draw_series(axes, *spread(samples))
         axes.set_ylabel(f"standard deviation of ${samples.attrs['symbol']}$")
-    gaps = large.simulation["gen_error"] - large.compared["gen_error_theory"]
+    gaps = large.simulation["gen_error"] - large.comparison["gen_error_theory"]
     _draw_series(distance, *root_mean_square(gaps), prefix="one trial")
-    points = small.compared
+    points = small.comparison
     bias = abs(points["gen_error_mean"] - points["gen_error_theory"])
     _draw_series(distance, bias, points["gen_error_sem"], prefix="mean", mfc="white")
     distance.set_ylabel("distance of $E_g$ from theory")
@@ -49,8 +49,12 @@ def universality(
     ridge_fast: Results, ridge_dense: Results, spiked_fast: Results, spiked_dense: Results
 ) -> Figure:
     figure, all_axes = style.panels(2, 2, figsize=(7.2, 4.4), sharex="col", height_ratios=(3, 1.2))
-    _draw_agreement(all_axes[0::2], ridge_fast.compared, ridge_dense.compared, "alpha", "gen_error")
-    _draw_agreement(all_axes[1::2], spiked_fast.compared, spiked_dense.compared, "snr", "overlap")
+    _draw_agreement(
+        all_axes[0::2], ridge_fast.comparison, ridge_dense.comparison, "alpha", "gen_error"
+    )
+    _draw_agreement(
+        all_axes[1::2], spiked_fast.comparison, spiked_dense.comparison, "snr", "overlap"
+    )
     entries: list[Artist] = [Line2D([], [], color="0.3", label="fast sampler")]
     entries += all_axes[0].get_legend_handles_labels()[0]
     figure.legend(handles=entries, loc="outside lower center", ncols=4)

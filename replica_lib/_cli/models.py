@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from replica_lib import _registry
 from replica_lib._core.catalogue import Model, Study
 from replica_lib._core.errors import unknown
-from replica_lib._core.parameters import REQUIRED, Parameter, Variable
+from replica_lib._core.parameters import Variable
 
 
 def run(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
@@ -28,7 +28,7 @@ def _describe_model(model: Model) -> str:
     theory, simulation = model.theory, model.simulation
     variables = {v.name: v for v in (*theory.variables, *simulation.variables)}.values()
     parameters = [
-        (p.name, p.long_name + _scope(p, theory.parameters, simulation.parameters), _range(p))
+        (p.name, p.long_name + _scope(p, theory.parameters, simulation.parameters), p.usage)
         for p in model.parameters
     ]
     observables = [
@@ -41,7 +41,7 @@ def _describe_model(model: Model) -> str:
 
 def _describe_study(study: Study) -> str:
     rows = [
-        (p.name, p.long_name + " (several)" * (p.name in study.swept), _range(p))
+        (p.name, p.long_name + " (several)" * (p.name in study.swept), p.usage)
         for p in study.parameters
     ]
     return "\n".join([f"{study.name} (a study)", *_aligned(rows)])
@@ -50,11 +50,6 @@ def _describe_study(study: Study) -> str:
 def _scope(item: Variable, theory: Iterable[Variable], simulation: Iterable[Variable]) -> str:
     predicted, simulated = (item.name in {v.name for v in side} for side in (theory, simulation))
     return "" if predicted and simulated else " (theory)" if predicted else " (simulation)"
-
-
-def _range(parameter: Parameter) -> str:
-    optional = parameter.default is not REQUIRED and parameter.default is not None
-    return parameter.allowed + (f"; default {parameter.default}" if optional else "")
 
 
 def _aligned(rows: Sequence[tuple[str, str, str]]) -> list[str]:

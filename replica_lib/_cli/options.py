@@ -14,14 +14,12 @@ LISTS = "A value may be a list, 0.5,2, or a range, START:STOP:NUM or START:STOP:
 def add(parser: argparse.ArgumentParser, parameters: Sequence[Parameter]) -> None:
     for parameter in parameters:
         names = (parameter.name.replace("_", "-"), parameter.name, *parameter.aliases)
-        has_default = parameter.default is not REQUIRED and parameter.default is not None
-        default = f"; default {parameter.default}" if has_default else ""
         parser.add_argument(
             *(f"--{name}" for name in dict.fromkeys(names) if name.isascii()),
             dest=parameter.name,
             metavar="VALUE",
             required=parameter.default is REQUIRED,
-            help=f"{parameter.long_name}: {parameter.allowed}{default}".replace("%", "%%"),
+            help=f"{parameter.long_name}: {parameter.usage}".replace("%", "%%"),
         )
 
 

@@ -48,7 +48,9 @@ def run(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
     # On a cluster, --cores would cap the whole run at this machine's cores.
     if not given.profile and not any(word.startswith(("-j", "--jobs")) for word in rest):
         command += ["--cores", "all"]
-    os.environ[COMMAND_VARIABLE] = shlex.join(filter(None, ["replica", "run", config])) + " {}"
+    where = "" if given.directory == "." else f" -d {shlex.quote(given.directory)}"
+    typed = shlex.join(filter(None, ["replica", "run", config]))
+    os.environ[COMMAND_VARIABLE] = f"{typed} {{}}{where}"
     # Becoming Snakemake, not its parent, lets signals and the exit status pass unchanged.
     os.execv(sys.executable, [*command, *rest[len(targets) :]])
 

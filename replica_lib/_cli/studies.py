@@ -27,6 +27,8 @@ def run_study(name: str, parser: argparse.ArgumentParser, arguments: list[str]) 
     folder = Path(given.directory or f"{Path(given.data).stem}_{name}")
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
+    if Path(given.data).resolve() == (folder / "study.csv").resolve():
+        raise ValueError(f"the results would replace {given.data}: choose another folder with -d")
     with progress.shown(sys.stderr.isatty()):
         result = study.evaluate(options.read(given, study.parameters), given.seed)
     print(result.attrs["summary"])

@@ -67,7 +67,7 @@ def trials_of(results: Results) -> xr.Dataset:
 
 def comparison_of(results: Results) -> xr.Dataset:
     significance(trials_of(results))
-    return results.compared
+    return results.comparison
 
 
 def significance(samples: xr.Dataset | xr.DataArray) -> float:
@@ -102,18 +102,15 @@ def worst(
     with np.errstate(divide="ignore", invalid="ignore"):
         index = usable[np.argmax(np.where(gap == 0, 0, gap / allowed[usable]))]
     place = zip(arrays[0].dims, np.unravel_index(index, arrays[0].shape), strict=True)
-    labels = [
-        f"{dim} = {arrays[0][dim].values[i]:.6g}"
-        if arrays[0][dim].dtype.kind in "if"
-        else str(arrays[0][dim].values[i])
-        for dim, i in place
-    ]
-    text = (
-        f"worst of {usable.size} points: {', '.join(labels)}"
-        if usable.size > 1
-        else ", ".join(labels)
-    )
+    text = ", ".join(_label(arrays[0][dim][i]) for dim, i in place)
+    if usable.size > 1:
+        text = f"worst of {usable.size} points: {text}"
     return Measurement(float(expected[index]), float(found[index]), float(allowed[index]), text)
+
+
+def _label(coordinate: xr.DataArray) -> str:
+    value = coordinate.item()
+    return value if isinstance(value, str) else f"{coordinate.name} = {value:.6g}"
 
 
 def exponent(
@@ -143,9 +140,8 @@ def evaluate(claims: Iterable[Claim], experiments: Mapping[str, Results], seed: 
             if claim.experiment not in experiments:
                 raise Undecidable(f"there is no {claim.subject} experiment {claim.experiment}")
             found = claim.measure(experiments[claim.experiment])
-            status = (
-                "holds" if abs(found.measured - found.predicted) <= found.tolerance else "fails"
-            )
+            within = abs(found.measured - found.predicted) <= found.tolerance
+            status = "holds" if within else "fails"
         except Undecidable as why:
             found, status = Measurement(np.nan, np.nan, np.nan, str(why)), "not tested"
         outcome = {"status": status, "holds": status == "holds", "tested": status != "not tested"}

@@ -1,7 +1,8 @@
 """From keyword arguments to a flat list of points, and from flat results to a labelled dataset."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +63,14 @@ class Points:
         """Raise, naming the first point where `valid` is false."""
         if not np.all(valid):
             raise error(f"{problem} at {self.describe(int(np.argmin(valid)))}")
+
+    @contextmanager
+    def working_on(self, index: int) -> Iterator[None]:
+        """Name this point in any failure to converge."""
+        try:
+            yield
+        except ConvergenceError as error:
+            raise type(error)(f"at {self.describe(index)}: {error}") from None
 
 
 class Grid:
@@ -149,9 +158,10 @@ class Grid:
     def size(self) -> int:
         return math.prod(self.sizes.values())
 
-    def derive(self, variable: Variable, values: xr.Variable) -> None:
-        """Add a coordinate that follows from the parameters, before `points` is first used."""
-        self.axes[variable.name] = xr.Variable(values.dims, values.values, variable.attrs)
+    def derive(self, coordinates: Mapping[Variable, xr.Variable]) -> None:
+        """Add coordinates that follow from the parameters, before `points` is first used."""
+        for variable, values in coordinates.items():
+            self.axes[variable.name] = xr.Variable(values.dims, values.values, variable.attrs)
 
     @cached_property
     def points(self) -> Points:
@@ -185,4 +195,7 @@ class Grid:
             dims = (*self.sizes, *inner, *variable.dims)
             data[variable.name] = xr.Variable(dims, values.reshape(shape), variable.attrs)
         own = {v.name: xr.Variable(v.name, values, v.attrs) for v, values in (labels or {}).items()}
-        return xr.Dataset(data, coords=dict(sorted(self._labels.items())) | self.axes | own)
+        result = xr.Dataset(data, coords=dict(sorted(self._labels.items())) | self.axes | own)
+        for dim in inner:
+            result.coords[dim] = dim, np.arange(result.sizes[dim]), {"long_name": f"{dim} number"}
+        return result

@@ -46,6 +46,11 @@ class Parameter(Variable):
     def allowed(self) -> str:
         raise NotImplementedError
 
+    @property
+    def usage(self) -> str:
+        has_default = self.default is not REQUIRED and self.default is not None
+        return self.allowed + (f"; default {self.default}" if has_default else "")
+
     def refuse(self, value: object) -> ValueError:
         shown = repr(value) if len(repr(value)) <= 60 else repr(value)[:57] + "..."
         return ValueError(f"{self.name} must be {self.allowed}, not {shown}")

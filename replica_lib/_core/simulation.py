@@ -64,8 +64,7 @@ class Simulation:
         """Check everything that can be checked without drawing."""
         grid = Grid(self.parameters, values)
         limits.check_output(self.output_bytes(grid.size, trials))
-        for variable, derived in self.realise(grid.axes).items():
-            grid.derive(variable, derived)
+        grid.derive(self.realise(grid.axes))
         self.check(grid.points)
         for group in self.groups(grid):
             points = grid.points.take(group)
@@ -108,9 +107,7 @@ class Simulation:
 
     def dataset(self, grid: Grid, flat: Mapping[str, Array], seed: int) -> xr.Dataset:
         result = grid.dataset(self.variables, flat, ("trial",), self.labels)
-        trials = result.sizes["trial"]
-        result.coords["trial"] = ("trial", np.arange(trials), {"long_name": "trial number"})
-        record = grid.record | {"trials": trials}
+        record = grid.record | {"trials": result.sizes["trial"]}
         return result.assign_attrs(provenance.attributes(self.model, "simulation", record, seed))
 
     def simulate(
@@ -125,6 +122,11 @@ class Simulation:
         for name in results:
             results[name] = results[name][order]
         return self.dataset(grid, results, seed)
+
+
+def by_variable(variables: Iterable[Variable], rows: Sequence[Sequence[float]]) -> dict[str, Array]:
+    """Turn a row of values for each point into what `sample` yields for one trial."""
+    return {v.name: column for v, column in zip(variables, np.transpose(rows), strict=True)}
 
 
 def one_thread() -> AbstractContextManager[Any]:

@@ -84,13 +84,13 @@ class Results:
         return load(self.directory / "simulation.nc")
 
     @cached_property
-    def compared(self) -> xr.Dataset:
+    def comparison(self) -> xr.Dataset:
         return load(self.directory / "comparison.nc")
 
     @property
-    def comparison(self) -> xr.Dataset | None:
-        """As `compared`, for figures that can do without a simulation."""
-        return self.compared if self.simulated else None
+    def points(self) -> xr.Dataset | None:
+        """As `comparison`, for figures that can do without a simulation."""
+        return self.comparison if self.simulated else None
 
     @cached_property
     def study(self) -> xr.Dataset:

@@ -23,6 +23,12 @@ BETA = Number(
 FREE_ENERGY = Variable("free_energy", "free energy", "f")
 REPLICON = Variable("replicon", "replicon eigenvalue")
 RESIDUAL = Variable("residual", "residual of the saddle-point equations")
+TOLERANCE = 1e-10
+
+
+def require_converged(points: Points, residual: Array, tolerance: float = TOLERANCE) -> None:
+    problem = f"the saddle's residual stayed above {tolerance:g}"
+    points.require(residual <= tolerance, problem, ConvergenceError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +36,13 @@ class Theory:
     """`solve` maps points to one array for each variable, and to their `residual`."""
 
     model: str
+    kind: str = "theory"  # what the result holds, if not the model's observables
     parameters: tuple[Parameter, ...]
     variables: tuple[Variable, ...]
     labels: Mapping[Variable, Array] | None = None  # along the variables' own dimensions
     solve: Callable[[Points], Mapping[str, Array]]
     check: Callable[[Points], None] = lambda points: None
-    tolerance: float = 1e-10
+    tolerance: float = TOLERANCE
     seconds: Callable[[Points], float] = lambda points: 2e-5 * points.size
 
     def output_bytes(self, grid: Grid) -> int:
@@ -52,10 +59,6 @@ class Theory:
         grid = self.grid(values)
         with progress.shown(show_progress):
             flat = self.solve(grid.points)
-        grid.points.require(
-            flat["residual"] <= self.tolerance,
-            f"the saddle's residual stayed above {self.tolerance:g}",
-            ConvergenceError,
-        )
+        require_converged(grid.points, flat["residual"], self.tolerance)
         result = grid.dataset((*self.variables, RESIDUAL), flat, labels=self.labels)
-        return result.assign_attrs(provenance.attributes(self.model, "theory", grid.record))
+        return result.assign_attrs(provenance.attributes(self.model, self.kind, grid.record))

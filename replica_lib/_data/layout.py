@@ -28,9 +28,8 @@ def find_table(
     start, names = _header(head)
     if skipped := [number for number, _ in head[: start - bool(names)]]:
         notes.append(f"Skipped {listing('row', skipped)} above the table.")
-    width = max(
-        len(names), Counter(len(cells) for _, cells in head[start:] or head).most_common(1)[0][0]
-    )
+    lengths = Counter(len(cells) for _, cells in head[start:] or head)
+    width = max(len(names), lengths.most_common(1)[0][0])
     if not names:
         notes.append("There is no header, so the columns are named 0, 1, 2 and so on.")
     kept, count = _sample(itertools.chain(head[start:], filled), max(most_cells // width, 3), rng)
@@ -39,9 +38,7 @@ def find_table(
     if len(names) == width - 1 and all(len(cells) == width for _, cells in body):
         names = ["", *names]  # R leaves its row names without a heading
     for number, cells in body:
-        if len(cells) > len(names) and not (
-            len(cells) <= width and _unnamed_tail(body, len(cells))
-        ):
+        if len(cells) > len(names) and (len(cells) > width or not _unnamed_tail(body, len(cells))):
             raise ValueError(
                 f"row {number} has {len(cells)} cells, but the table has {len(names)} columns"
             )
@@ -67,6 +64,10 @@ def _cleaned(row: Row) -> Row:
     return row[0], cells
 
 
+def _filled(cells: list[Any]) -> int:
+    return sum(cell != "" for cell in cells)
+
+
 def _words(cells: list[Any]) -> int:
     return sum(not numbers.is_missing(cell) and not numbers.is_number(cell) for cell in cells)
 
@@ -75,22 +76,19 @@ def _header(head: list[Row]) -> tuple[int, list[str]]:
     """The header has more words than the body's rows, and the most of any row above the body."""
     later = [cells for _, cells in head[len(head) // 2 :]]
     words = sorted(map(_words, later))[len(later) // 2]
-    width = sorted(sum(cell != "" for cell in cells) for cells in later)[len(later) // 2]
+    width = sorted(map(_filled, later))[len(later) // 2]
 
-    def is_wide(cells: list[Any]) -> bool:
-        return sum(cell != "" for cell in cells) > width / 2 and not str(cells[0]).startswith("#")
+    def is_body(cells: list[Any]) -> bool:
+        comment = str(cells[0]).startswith("#")
+        return _filled(cells) > width / 2 and not comment and _words(cells) <= words
 
-    first = next(
-        (i for i, (_, cells) in enumerate(head) if is_wide(cells) and _words(cells) <= words), 0
-    )
+    first = next((index for index, (_, cells) in enumerate(head) if is_body(cells)), 0)
     # numpy writes its header as a comment.
     above = [
         [re.sub(r"^# *(?=\S)", "", cell) if isinstance(cell, str) else cell for cell in cells]
         for _, cells in head[:first]
     ]
-    candidates = [
-        index for index, cells in enumerate(above) if sum(cell != "" for cell in cells) > width / 2
-    ]
+    candidates = [index for index, cells in enumerate(above) if _filled(cells) > width / 2]
     if candidates:
         best = max(candidates, key=lambda index: (_words(above[index]), index))
         return best + 1, list(map(_name, above[best]))

@@ -27,12 +27,9 @@ def clean(cell: Any) -> Any:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
         text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
-    # Spreadsheets protect text as ="007" or '007.
-    return (
-        re.sub(r'^="(.*)"$', r"\1", text.strip()).removeprefix("'")
-        if text[:1] in "='"
-        else text.strip()
-    )
+    if text[:1] in "='":  # spreadsheets protect text as ="007" or '007
+        return re.sub(r'^="(.*)"$', r"\1", text.strip()).removeprefix("'")
+    return text.strip()
 
 
 def is_missing(cell: Any) -> bool:

@@ -173,10 +173,8 @@ def _complete_rows(used: list[Column], sheet: Sheet, unique: bool, notes: list[s
         notes.append(
             f"Left out {listing('row', sheet.rows[dropped].tolist())}: missing values in {where}."
         )
-    repeated = (
-        pd.DataFrame({i: column.values for i, column in enumerate(used)}).duplicated().to_numpy()
-        & ~dropped
-    )
+    frame = pd.DataFrame({index: column.values for index, column in enumerate(used)})
+    repeated = frame.duplicated().to_numpy() & ~dropped
     if repeated.any():
         action = "Left out" if unique else "Kept"
         notes.append(

@@ -35,7 +35,7 @@ def label(where: Where, *datasets: xr.Dataset | xr.DataArray | None) -> str:
 
 def fixed(results: Results, *names: str) -> str:
     """State those of the named parameters that have a single value."""
-    data = results.curve if results.comparison is None else results.comparison
+    data = results.curve if results.points is None else results.points
     single = [data[name] for name in names if name in data.coords and data[name].ndim == 0]
     return ", ".join(map(style.value_label, single))
 

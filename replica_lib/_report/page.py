@@ -56,7 +56,7 @@ def _embedded(path: str) -> str:
 def _findings(results: Results, kind: str) -> dict[str, Any]:
     verdicts: Counter[str] = Counter()
     if results.simulated:
-        for name, values in results.compared.data_vars.items():
+        for name, values in results.comparison.data_vars.items():
             verdicts.update(np.ravel(values).tolist() if str(name).endswith("_verdict") else [])
     notes = results.study.attrs.get("summary", "") if kind == "study" else ""
     return {"verdicts": verdicts, "notes": notes.splitlines()}

@@ -1,3 +1,5 @@
+"""What this package offers the workflow."""
+
 from replica_lib._core.catalogue import Figure, Model, Source
 from replica_lib.erm import _simulation
 from replica_lib.erm._theory import THEORY

@@ -17,8 +17,8 @@ import numpy as np
 
 from replica_lib._core.parameters import Array
 from replica_lib.erm._convex import Convex, Graph
-from replica_lib.erm._problem import Problem, breaks
-from replica_lib.erm._teachers import gaussian
+from replica_lib.erm._problem import Problem
+from replica_lib.erm._quadrature import gaussian, mixture_breaks
 
 # Keeps the logarithms finite where a strong lasso sets every weight to zero.
 _FLOOR = 1e-20
@@ -34,6 +34,10 @@ class Side:
 
     def mean(self, values: Array) -> float:
         return float((self.density * self.graph.weight) @ values)
+
+    def mean_value(self) -> float:
+        used = self.density > 0  # further out the function may overflow
+        return self.mean(np.where(used, self.function.function(self.graph.z * used), 0))
 
 
 class State:
@@ -54,7 +58,7 @@ class State:
     def _residual_side(self) -> float:
         noise, loss = self.problem.noise, self.problem.loss.of_residual
         deviations = np.sqrt(self.spread + noise.variances)
-        graph = loss.graph(self.V, _resolving(-noise.means, deviations))
+        graph = loss.graph(self.V, mixture_breaks(-noise.means, deviations))
         density = gaussian(graph.omega[:, None] + noise.means, deviations) @ noise.weights
         self.samples = [Side(loss, graph, density)]
         return 0.0
@@ -76,7 +80,7 @@ class State:
         self.step = problem.lam / self.V_hat
         variance = gain**2 / share + scatter
         deviations = np.sqrt([variance, scatter] if share < 1 else [variance])
-        graph = problem.penalty.graph(self.step, _resolving(0 * deviations, deviations))
+        graph = problem.penalty.graph(self.step, mixture_breaks(0 * deviations, deviations))
         active = Side(problem.penalty, graph, share * gaussian(graph.omega, deviations[0]))
         # Given x, an active w* has the mean c·x and the variance `unknown`.
         c, unknown = gain / share / variance, scatter / share / variance
@@ -115,15 +119,10 @@ class State:
         # The replicon is 1 − α E(∂g/∂ω)² E(∂w/∂x)²/V̂².
         stiffness = sum(side.density @ _squared(side.graph.dg, side.graph) for side in self.samples)
         softness = self.weights.density @ _squared(graph.dz, graph)
-        losses = [(side, side.density > 0) for side in self.samples]
+        error = problem.error_rate(self.a, self.spread) if problem.is_binary else self.spread
         return {
-            "gen_error": problem.error_rate(self.a, self.spread)
-            if problem.is_binary
-            else self.spread,
-            "train_loss": sum(
-                side.mean(np.where(used, side.function.function(side.graph.z * used), 0))
-                for side, used in losses
-            ),
+            "gen_error": error,
+            "train_loss": sum(side.mean_value() for side in self.samples),
             "m": self.m,
             "q": self.weights.mean(graph.z**2),
             "replicon": 1 - problem.alpha * stiffness * softness / self.V_hat**2,
@@ -133,13 +132,3 @@ class State:
 def _squared(differential: Array, graph: Graph) -> Array:
     """Return (d·/dω)² dω."""
     return differential**2 / np.where(graph.weight > 0, graph.weight, np.inf)
-
-
-def _resolving(means: Array, deviations: Array) -> Array:
-    """Panel edges for a mixture. Between very unequal scales they grow by doubling."""
-    edges = breaks(means, deviations)
-    doublings = math.log2(deviations.max() / deviations.min() / 12)
-    if doublings < 1:
-        return edges
-    wider = 12 * deviations.min() * 4.0 ** np.arange(1, 1 + doublings / 2)
-    return np.concatenate([edges, means[deviations.argmin()] + np.concatenate([wider, -wider])])

@@ -7,6 +7,7 @@ region solves. Every fit must then pass the same optimality test.
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,7 @@ def _multipliers(X: Array, y: Array, w: Array, loss: Prox, problem: Problem) -> 
     """Each round minimises the Moreau envelopes of both functions, shifted by their last slopes."""
     lam, slopes, pulls, V = problem.lam, np.zeros(len(y)), np.zeros(len(w)), 1.0
     for _ in range(60):
-        envelope = _Envelope(X, y, loss, problem, V, V * slopes, V * pulls)
+        envelope = _Envelope(X, y, loss, problem, V, (V * slopes, V * pulls))
         w = envelope.minimise(w)
         slopes, pulls = envelope.slopes, envelope.pulls
         if (violation := _violation(X, w, slopes, loss, problem)) <= TOLERANCE:
@@ -114,19 +115,15 @@ def _multipliers(X: Array, y: Array, w: Array, loss: Prox, problem: Problem) -> 
     return w, violation
 
 
+@dataclass
 class _Envelope:
-    def __init__(
-        self, X: Array, y: Array, loss: Prox, problem: Problem, V: float, *shifts: Array
-    ) -> None:
-        self.X, self.y, self.loss, self.problem, self.V, self.shifts = (
-            X,
-            y,
-            loss,
-            problem,
-            V,
-            shifts,
-        )
-        self.at: Array | None = None
+    X: Array
+    y: Array
+    loss: Prox
+    problem: Problem
+    V: float
+    shifts: tuple[Array, Array]
+    at: Array | None = None  # where the slopes and curvatures were last computed
 
     def value_and_gradient(self, w: Array) -> tuple[float, Array]:
         problem, V = self.problem, self.V

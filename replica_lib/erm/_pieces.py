@@ -87,9 +87,8 @@ def _longest_piece(
     def fit(span: float) -> tuple[Array, float]:
         values = function(anchor + span * _NODES)
         rise = abs(values[-1] - values[0]) * (abs(anchor / span) + 1)  # from rounding the argument
-        return _TO_CHEBYSHEV @ (values - values[0]), 8 * _EPSILON * (
-            abs(values).max() + rise
-        ) + floor
+        noise = 8 * _EPSILON * (abs(values).max() + rise) + floor
+        return _TO_CHEBYSHEV @ (values - values[0]), noise
 
     def follows(span: float) -> bool:
         series, noise = fit(span)

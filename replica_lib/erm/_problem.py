@@ -11,7 +11,8 @@ from replica_lib._core.parameters import Array, Number, Variable
 from replica_lib._core.regression import ALPHA, LAM, SIGMA2
 from replica_lib.erm._convex import Convex
 from replica_lib.erm._objectives import LOSS, PENALTY, Loss
-from replica_lib.erm._teachers import TEACHER, BinaryTeacher, Mixture, Teacher, gaussian, panels
+from replica_lib.erm._quadrature import breaks, gaussian, panels
+from replica_lib.erm._teachers import TEACHER, BinaryTeacher, Mixture, Teacher
 
 NONZERO_FRACTION = Number(
     "nonzero_fraction",
@@ -38,12 +39,6 @@ OBSERVABLES = (
     Variable("m", "overlap with the teacher", "m"),
     Variable("q", "mean squared weight", "q"),
 )
-_STEPS = np.array([-12, -9, -7, -5.5, -4, -2.6, -1.3, 0, 1.3, 2.6, 4, 5.5, 7, 9, 12])
-
-
-def breaks(means: Any, deviations: Any) -> Array:
-    """Return panel edges that resolve each of some Gaussians."""
-    return (np.reshape(means, (-1, 1)) + np.reshape(deviations, (-1, 1)) * _STEPS).ravel()
 
 
 @dataclass(frozen=True)
@@ -105,7 +100,3 @@ def check(points: Points) -> None:
     for group in points.groups(["loss", "teacher"]):
         problem = Problem.at(points.row(group[0]))
         _ = problem.loss.by_label if problem.is_binary else problem.loss.of_residual
-
-
-def named(*values: Any) -> dict[str, Any]:
-    return {parameter.name: value for parameter, value in zip(PARAMETERS, values, strict=True)}

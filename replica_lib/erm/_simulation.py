@@ -9,11 +9,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from replica_lib._core import regression
-from replica_lib._core.errors import ConvergenceError
 from replica_lib._core.grid import Points
 from replica_lib._core.learning_curve import near_threshold
 from replica_lib._core.parameters import Array, Variable
-from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials, by_variable
 from replica_lib.erm import _problem
 from replica_lib.erm._problem import Problem
 from replica_lib.erm._teachers import BinaryTeacher
@@ -43,18 +42,10 @@ def simulate(
     an error is raised. All losses, teachers, penalties and ridges share one draw. `lam=0` is for
     the square loss with a built-in penalty.
     """
-    given = (
-        alpha,
-        lam,
-        loss,
-        teacher,
-        penalty,
-        sigma2,
-        outlier_fraction,
-        outlier_variance,
-        nonzero_fraction,
-    )
-    return SIMULATION.simulate({"N": N} | _problem.named(*given), trials, seed, progress)
+    values = {"alpha": alpha, "lam": lam, "loss": loss, "teacher": teacher, "penalty": penalty}
+    values |= {"sigma2": sigma2, "nonzero_fraction": nonzero_fraction}
+    values |= {"outlier_fraction": outlier_fraction, "outlier_variance": outlier_variance}
+    return SIMULATION.simulate(values | {"N": N}, trials, seed, progress)
 
 
 def _sample(points: Points, streams: Streams) -> Trials:
@@ -72,12 +63,10 @@ def _sample(points: Points, streams: Streams) -> Trials:
             y = X @ truth + problem.noise.draw(kind, normal)
             if isinstance(problem.teacher, BinaryTeacher):
                 y = np.where(coin < problem.teacher.chance(y), 1.0, -1.0)
-            try:
+            with points.working_on(index):
                 w, violation = fit(X, y, problem, (points["loss"][index], points["penalty"][index]))
-            except ConvergenceError as error:
-                raise ConvergenceError(f"at {points.describe(index)}: {error}") from None
             rows.append((*_observe(w, truth, problem.loss.function(y, X @ w), problem), violation))
-        yield dict(zip((v.name for v in SIMULATION.variables), np.transpose(rows), strict=True))
+        yield by_variable(SIMULATION.variables, rows)
 
 
 def _observe(w: Array, truth: Array, losses: Array, problem: Problem) -> tuple[float, ...]:

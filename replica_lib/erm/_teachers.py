@@ -12,22 +12,9 @@ from scipy import special
 
 from replica_lib._core.functions import elementwise
 from replica_lib._core.parameters import Array, Choice, Number
+from replica_lib.erm._quadrature import gaussian, panels
 
-_NODES, _WEIGHTS = special.roots_sh_legendre(12)
 _HERMITE_NODES, _HERMITE_WEIGHTS = special.roots_hermitenorm(40)
-
-
-def gaussian(x: Array, deviation: Any) -> Array:
-    return np.exp(-0.5 * (x / deviation) ** 2) / (math.sqrt(2 * math.pi) * deviation)
-
-
-def panels(edges: Array) -> tuple[Array, Array]:
-    """Return Gauss–Legendre nodes and weights between neighbouring edges, along the last axis."""
-    widths = np.diff(edges)[..., None]
-    shape = (*edges.shape[:-1], -1)
-    return (edges[..., :-1, None] + widths * _NODES).reshape(shape), (widths * _WEIGHTS).reshape(
-        shape
-    )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from replica_lib._core.errors import ConvergenceError
 from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Array
 from replica_lib._core.progress import track
@@ -42,18 +41,10 @@ def theory(
     m = w·w*/N and q = ‖w‖²/N. `lam=0` is the limit λ → 0, and raises `NoFiniteSolution` where the
     weights grow without bound.
     """
-    given = (
-        alpha,
-        lam,
-        loss,
-        teacher,
-        penalty,
-        sigma2,
-        outlier_fraction,
-        outlier_variance,
-        nonzero_fraction,
-    )
-    return THEORY.evaluate(_problem.named(*given), progress)
+    values = {"alpha": alpha, "lam": lam, "loss": loss, "teacher": teacher, "penalty": penalty}
+    values |= {"sigma2": sigma2, "nonzero_fraction": nonzero_fraction}
+    values |= {"outlier_fraction": outlier_fraction, "outlier_variance": outlier_variance}
+    return THEORY.evaluate(values, progress)
 
 
 def _solve(points: Points) -> dict[str, Array]:
@@ -75,10 +66,9 @@ def _solve_curves(points: Points) -> Iterator[tuple[int, dict[str, float]]]:
         problems = [Problem.at(points.row(index)) for index in order]
         solutions = _solver.solve_along(problems, np.log(points[along][order] + 1e-300))
         for index in order:
-            try:
-                yield index, next(solutions)
-            except ConvergenceError as error:
-                raise type(error)(f"at {points.describe(index)}: {error}") from None
+            with points.working_on(index):
+                solution = next(solutions)
+            yield index, solution
 
 
 THEORY = Theory(

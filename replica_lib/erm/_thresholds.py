@@ -11,7 +11,8 @@ from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Array, Number, Variable
 from replica_lib._core.roots import find_root
 from replica_lib._core.theory import Theory
-from replica_lib.erm._teachers import TEACHER, BinaryTeacher, gaussian, panels
+from replica_lib.erm._quadrature import gaussian, panels
+from replica_lib.erm._teachers import TEACHER, BinaryTeacher
 
 
 def separability_threshold(*, teacher: Any = "logistic") -> xr.Dataset:
@@ -45,19 +46,16 @@ def _solve_separability(points: Points) -> dict[str, Array]:
         teacher = points.row(index)["teacher"]
         if not isinstance(teacher, BinaryTeacher):
             raise ValueError("teacher must give labels ±1")
-        mass = (
-            weights * gaussian(margin, 1) * (teacher.chance(margin) + 1 - teacher.chance(-margin))
-        )
+        chance = teacher.chance(margin) + 1 - teacher.chance(-margin)
+        mass = weights * gaussian(margin, 1) * chance
         if mass[margin < 0].any():
 
             def slope(t: Array, mass: Array = mass) -> Array:
                 return _excess(t[..., None] * margin)[0] @ (mass * margin)
 
             t = find_root(slope, np.array([-1.0]), np.array([1e5]), (), points.take([index]))
-            alpha[index], residual[index] = (
-                1 / (_excess(t * margin)[1] @ mass),
-                abs(slope(t)).item(),
-            )
+            alpha[index] = 1 / (_excess(t * margin)[1] @ mass)
+            residual[index] = abs(slope(t)).item()
     return {"alpha": alpha, "residual": residual}
 
 
@@ -75,12 +73,14 @@ def _solve_recovery(points: Points) -> dict[str, Array]:
 
 SEPARABILITY = Theory(
     model="erm",
+    kind="separability_threshold",
     parameters=(TEACHER,),
     variables=(Variable("alpha", "largest ratio of samples to dimensions that is separable"),),
     solve=_solve_separability,
 )
 RECOVERY = Theory(
     model="erm",
+    kind="recovery_threshold",
     parameters=(Number("alpha", "samples per dimension", r"\alpha", low=1e-12),),
     variables=(
         Variable("nonzero_fraction", "largest share of nonzero weights recovered", r"\rho"),

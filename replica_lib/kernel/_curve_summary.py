@@ -1,5 +1,7 @@
 """Say in plain words what a predicted learning curve shows."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
@@ -10,6 +12,11 @@ _LEAST_PEAK = 1.05  # a rise of under 5% is within the prediction's error
 
 def describe(result: xr.Dataset, tried: Array) -> list[str]:
     return [_peak(result), *_best_ridges(result, tried), _trend(result), *_trust(result)]
+
+
+def _rounded(value: Any, digits: int = 4) -> str:
+    """Write 240, and not 2.4e+02."""
+    return f"{float(f'{float(value):.{digits}g}'):g}"
 
 
 def _peak(result: xr.Dataset) -> str:
@@ -23,11 +30,9 @@ def _peak(result: xr.Dataset) -> str:
     first = peaked.argmax()
     top = rise[:, first].argmax()
     place = "at or beyond the largest size," if top == len(P) - 1 else "near"
-    cure = (
-        f" From lam = {lam[peaked.nonzero()[0][-1] + 1]:.3g} on, it is gone."
-        if not peaked[-1]
-        else ""
-    )
+    cure = ""
+    if not peaked[-1]:
+        cure = f" From lam = {lam[peaked.nonzero()[0][-1] + 1]:.3g} on, it is gone."
     return (
         f"Overfitting peak: {place} P = {P[top]}, where at lam = {lam[first]:.3g} the error is "
         f"{rise[top, first]:.3g} times what fewer rows gave.{cure}"
@@ -37,19 +42,13 @@ def _peak(result: xr.Dataset) -> str:
 def _best_ridges(result: xr.Dataset, tried: Array) -> list[str]:
     """Give one line for each run of sizes that share their best ridge."""
     best, P, error = (result[name].values for name in ("best_lam", "P", "best_error"))
-    lines = [f"Best ridge at each size (predicting zero gives {float(result['null_error']):.4g}):"]
+    lines = [f"Best ridge at each size (predicting zero gives {_rounded(result['null_error'])}):"]
     for run in np.split(np.arange(len(P)), np.flatnonzero(np.diff(best)) + 1):
-        first, last = run[0], run[-1]
-        sizes = f"{P[first]} to {P[last]}" if last > first else f"{P[first]}"
-        edge = (
-            " or less"
-            if 0 < best[first] == tried[0]
-            else " or more" * bool(best[first] == tried[-1])
-        )
-        errors = (
-            f"{error[first]:.4g} to {error[last]:.4g}" if last > first else f"{error[first]:.4g}"
-        )
-        lines.append(f"  P = {sizes}: lam = {best[first]:.2g}{edge}, error {errors}")
+        ends, lam = np.unique(run[[0, -1]]), best[run[0]]
+        sizes = " to ".join(map(str, P[ends]))
+        errors = " to ".join(map(_rounded, error[ends]))
+        edge = " or less" if 0 < lam == tried[0] else " or more" if lam == tried[-1] else ""
+        lines.append(f"  P = {sizes}: lam = {_rounded(lam, 2)}{edge}, error {errors}")
     return lines
 
 
@@ -84,7 +83,7 @@ def _trust(result: xr.Dataset) -> list[str]:
         point = measured[index]
         lines.append(
             f"  P = {point['P_measured'].item()}, lam = {point['lam'].item():.3g}: predicted "
-            f"{predicted[index].item():.4g}, measured {point.item():.4g} "
-            f"+/- {result['measured_sem'][index].item():.2g}"
+            f"{_rounded(predicted[index])}, measured {_rounded(point)} "
+            f"+/- {_rounded(result['measured_sem'][index], 2)}"
         )
     return lines

@@ -20,7 +20,7 @@ def scaling_laws(*experiments: Results) -> Figure:
     handles = []
     for results, color, marker in zip(experiments, style.COLORS, style.MARKERS, strict=False):
         look: dict[str, Any] = {"color": color, "marker": marker}
-        curves.draw_curves(axes, results.curve, results.comparison, "P", "gen_error", look=look)
+        curves.draw_curves(axes, results.curve, results.points, "P", "gen_error", look=look)
         record = json.loads(results.curve.attrs["parameters"])
         laws = record["eigenvalues"], record["target_power"] or record["eigenvalues"]
         if not all(isinstance(law, dict) for law in laws):
@@ -54,10 +54,10 @@ def scaling_laws(*experiments: Results) -> Figure:
 
 def _fitted_exponents(results: Results) -> list[tuple[float, float]]:
     """Fit the simulation, or failing that the theory, over the upper half of the sizes."""
-    if results.comparison is None:
+    if results.points is None:
         values, errors = results.theory["gen_error"], 1e-6 * results.theory["gen_error"]
     else:
-        values, errors = results.compared["gen_error_mean"], results.compared["gen_error_sem"]
+        values, errors = results.comparison["gen_error_mean"], results.comparison["gen_error_sem"]
     fits = []
     for (heights, _), (bars, _) in zip(
         curves.series(values, "P"), curves.series(errors, "P"), strict=True
@@ -76,7 +76,7 @@ def multiple_descent(results: Results) -> Figure:
     ends = np.cumsum(spectrum.counts[order])
     steps.stairs(spectrum.eigenvalues[order], [1, *ends], baseline=None, color="k", linewidth=1.3)
     steps.set(xscale="log", yscale="log", xlabel="mode $k$", ylabel=r"eigenvalue $\eta_k$")
-    handles = curves.draw_curves(axes, results.curve, results.comparison, "P", "gen_error")
+    handles = curves.draw_curves(axes, results.curve, results.points, "P", "gen_error")
     axes.set(xscale="log", yscale="log")
     for end in ends[ends <= float(results.curve["P"].max())] if len(ends) <= 10 else ():
         axes.axvline(end, **style.guide(linestyle=":"))

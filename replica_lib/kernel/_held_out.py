@@ -25,7 +25,7 @@ from replica_lib._core.grid import Grid, Points
 from replica_lib._core.parameters import TRIALS, Array, Number, Variable, check_seed
 from replica_lib._core.regression import LAM
 from replica_lib._core.streams import streams
-from replica_lib._core.theory import RESIDUAL
+from replica_lib._core.theory import RESIDUAL, require_converged
 from replica_lib.kernel import _gram
 from replica_lib.kernel._saddle import Saddle
 from replica_lib.kernel._spectrum import Spectrum
@@ -93,17 +93,12 @@ def _problem(
         "gamma": None if gamma is None else _gram.GAMMA.scalar(gamma),
         "degree": _gram.DEGREE.scalar(degree),
     }
-    inputs, targets, notice = _gram.prepare(
-        X, y, kernel, _gram.MAX_ROWS.scalar(max_rows), check_seed(seed)
-    )
+    max_rows, seed = _gram.MAX_ROWS.scalar(max_rows), check_seed(seed)
+    inputs, targets, notice = _gram.prepare(X, y, kernel, max_rows, seed)
     check_sizes(grid.points["P"], len(inputs))
     attrs = provenance.attributes("kernel", "", grid.record | options, seed)
-    return (
-        grid,
-        _gram.gram_matrix(inputs, **options),
-        targets,
-        attrs | {"rows": len(inputs), "notice": notice},
-    )
+    attrs |= {"rows": len(inputs), "notice": notice}
+    return grid, _gram.gram_matrix(inputs, **options), targets, attrs
 
 
 def check_sizes(P: Array, rows: int) -> None:
@@ -150,6 +145,7 @@ def predict_points(gram: Array, targets: Array, points: Points) -> dict[str, Arr
             each = np.sum(misfit**2, axis=-1) / diagonal**2
             typical = ratio(np.sum(influence * each, axis=0), influence.sum(axis=0))
             error[group[block]] = each.mean(axis=0) + amplification[block] * typical
+    require_converged(points, residual)
     outside = np.sum(projected[eigenvalues == 0] ** 2) > 1e-20 * np.sum(projected**2)
     diverges = outside & (points["lam"] == 0) & (points["P"] == np.count_nonzero(eigenvalues))
     return {"gen_error": np.where(diverges, np.inf, error), "residual": residual}

@@ -18,11 +18,8 @@ _BLOCK = 2**18  # numbers held at once
 
 class Saddle:
     def __init__(self, spectrum: Spectrum) -> None:
-        self.rule, self.rank, self.unlearnable = (
-            Rule.of(spectrum),
-            spectrum.rank,
-            spectrum.unlearnable,
-        )
+        self.rule = Rule.of(spectrum)
+        self.rank, self.unlearnable = spectrum.rank, spectrum.unlearnable
         self.trace = float(spectrum.counts @ spectrum.eigenvalues)
         self.least = float(spectrum.eigenvalues[spectrum.eigenvalues > 0].min())
 

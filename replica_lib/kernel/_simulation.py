@@ -12,7 +12,7 @@ from replica_lib._core import learning_curve, least_squares
 from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Array, Variable
 from replica_lib._core.regression import GEN_ERROR, LAM, SIGMA2, TRAIN_ERROR
-from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials, by_variable
 from replica_lib.kernel._spectrum import SAMPLES, SPECTRUM_PARAMETERS, Spectrum
 
 
@@ -51,7 +51,7 @@ def _sample(points: Points, streams: Streams) -> Trials:
             labels_noise = math.sqrt(sigma2 + spectrum.unlearnable) * noise
             error, loss, _ = solver.error(teacher, labels_noise, lam)
             rows.append((eigenvalues @ error**2 + spectrum.unlearnable, loss / P))
-        yield dict(zip(("gen_error", "train_error"), np.transpose(rows), strict=True))
+        yield by_variable(SIMULATION.variables, rows)
 
 
 def _realise(axes: Mapping[str, xr.Variable]) -> dict[Variable, xr.Variable]:

@@ -146,6 +146,7 @@ THEORY = Theory(
 )
 BEST = Theory(
     model="kernel",
+    kind="best_lam",
     parameters=(SAMPLES, SIGMA2, *SPECTRUM_PARAMETERS),
     variables=(BEST_LAM, GEN_ERROR),
     solve=_solve_best,

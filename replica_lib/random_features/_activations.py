@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from replica_lib._core.functions import elementwise
+from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Array, Choice, Number
 
 _BUILT_IN = {
@@ -66,6 +67,15 @@ def _adopt(given: Any) -> Activation:
         raise ValueError("activation must not be constant")
     # A rest within rounding error is none, which decides where the features run out of rank.
     return Activation(function, mean, slope**2, rest if rest > 1e-24 * variance else 0.0)
+
+
+def variances(points: Points) -> tuple[Array, Array]:
+    """Return each point's `linear` and `rest`."""
+    linear, rest = np.empty((2, points.size))
+    for group in points.groups(["activation"]):
+        activation = points.row(group[0])["activation"]
+        linear[group], rest[group] = activation.linear, activation.rest
+    return linear, rest
 
 
 ACTIVATION = Choice(

@@ -1,3 +1,5 @@
+"""What this package offers the workflow."""
+
 from replica_lib._core.catalogue import Figure, Model, Source
 from replica_lib.random_features import _simulation
 from replica_lib.random_features._theory import THEORY

@@ -11,7 +11,7 @@ from replica_lib._plotting import curves, style
 def model_double_descent(results: Results) -> Figure:
     figure, (test, train) = style.panels(1, 2, margin=1.4)
     for axes, name in ((train, "train_error"), (test, "gen_error")):
-        handles = curves.draw_curves(axes, results.curve, results.comparison, "width", name)
+        handles = curves.draw_curves(axes, results.curve, results.points, "width", name)
         axes.set_xscale("log")
         for alpha in np.ravel(results.curve["alpha"]):
             axes.axvline(alpha, **style.guide(linestyle=":"))
@@ -50,7 +50,7 @@ def triple_descent(plane: Results, cuts: Results) -> Figure:
     labels = (("$P = N$", (1, high), (-14, -12)), ("$P = p$", (2 * low, 2 * low), (14, -10)))
     for text, place, offset in labels:
         surface.annotate(text, place, offset, textcoords="offset points", color="white")
-    handles = curves.draw_curves(axes, cuts.curve, cuts.comparison, "alpha", "gen_error")
+    handles = curves.draw_curves(axes, cuts.curve, cuts.points, "alpha", "gen_error")
     axes.axvline(1, **style.guide(linestyle=":"))
     axes.set(xscale="log", yscale="log", title=curves.fixed(cuts, "N", "lam"))
     figure.legend(handles=handles + curves.key([axes]), loc="outside right center")

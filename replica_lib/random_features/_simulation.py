@@ -14,8 +14,8 @@ from replica_lib._core.entries import draw_direction
 from replica_lib._core.grid import Points
 from replica_lib._core.learning_curve import near_threshold
 from replica_lib._core.parameters import Array, Variable
-from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
-from replica_lib.random_features._activations import ACTIVATION, WIDTH, Activation
+from replica_lib._core.simulation import Cost, Simulation, Streams, Trials, by_variable
+from replica_lib.random_features._activations import ACTIVATION, WIDTH, Activation, variances
 
 TEST_SAMPLES = 1000
 
@@ -49,17 +49,15 @@ def _sample(points: Points, streams: Streams) -> Trials:
     point = points.row()
     N, P, activation = point["N"], point["P"], point["activation"]
     for rng in streams:
-        weights, teacher = (
-            rng.standard_normal((N, point["p"])),
-            math.sqrt(N) * draw_direction(rng, N),
-        )
+        weights = rng.standard_normal((N, point["p"]))
+        teacher = math.sqrt(N) * draw_direction(rng, N)
         train, test = np.split(rng.standard_normal((P + TEST_SAMPLES, N)) / math.sqrt(N), [P])
         solver = least_squares.LeastSquares(_features(train, weights, activation))
         tested, noise, rows = _features(test, weights, activation), rng.standard_normal(P), []
         for lam, sigma2 in zip(points["lam"], points["sigma2"], strict=True):
             readout, loss = solver.fit(train @ teacher + math.sqrt(sigma2) * noise, lam)
             rows.append((np.mean((tested @ readout - test @ teacher) ** 2), loss / P))
-        yield dict(zip(("gen_error", "train_error"), np.transpose(rows), strict=True))
+        yield by_variable(SIMULATION.variables, rows)
 
 
 def _realise(axes: Mapping[str, xr.Variable]) -> dict[Variable, xr.Variable]:
@@ -82,9 +80,7 @@ def _cost(points: Points) -> Cost:
 
 
 def heavy_tails(points: Points) -> dict[str, Array]:
-    rest = np.empty(points.size)
-    for group in points.groups(["activation"]):
-        rest[group] = points.row(group[0])["activation"].rest
+    _, rest = variances(points)
     rank = np.where(rest > 0, points["p"], np.minimum(points["p"], points["N"]))
     misfit = (points["sigma2"] > 0) | (rest > 0) | (points["p"] < points["N"])
     return {"gen_error": misfit & near_threshold(points, points["P"], rank, scale=1)}

@@ -23,7 +23,7 @@ from replica_lib._core.parameters import Array
 from replica_lib._core.regression import ALPHA, ERRORS, LAM, SIGMA2
 from replica_lib._core.roots import find_root
 from replica_lib._core.theory import Theory
-from replica_lib.random_features._activations import ACTIVATION, WIDTH
+from replica_lib.random_features._activations import ACTIVATION, WIDTH, variances
 
 _INFINITE_WIDTH = 1e40  # the limit, to rounding error
 
@@ -70,14 +70,9 @@ def _equation(log_u: Array, alpha: Array, lam: Array, *features: Array) -> Array
 
 def _solve(points: Points) -> dict[str, Array]:
     alpha, lam, width = points["alpha"], points["lam"], np.minimum(points["width"], _INFINITE_WIDTH)
-    linear, rest = np.empty((2, points.size))
-    for group in points.groups(["activation"]):
-        activation = points.row(group[0])["activation"]
-        # With no linear part t is infinite; this floor reaches that limit.
-        linear[group], rest[group] = (
-            max(activation.linear, 1e-60 * activation.rest),
-            activation.rest,
-        )
+    linear, rest = variances(points)
+    # With no linear part t is infinite; this floor reaches that limit.
+    linear = np.maximum(linear, 1e-60 * rest)
     rank = np.where(rest > 0, width, np.minimum(width, 1))
     u, mismatch = np.zeros((2, points.size))
     shrinkage = np.maximum(alpha - rank, 0) / alpha

@@ -1,3 +1,5 @@
+"""What this package offers the workflow."""
+
 from replica_lib._core.catalogue import Figure, Model, Source
 from replica_lib.ridge import _claims, _finite_size, _gibbs, _phases
 from replica_lib.ridge._simulation import SIMULATION

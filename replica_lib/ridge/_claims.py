@@ -34,7 +34,7 @@ ROUNDING = "rounding error of the article's formula, at ridges where it does not
 
 def _relative_bias(results: Results) -> xr.DataArray:
     """At λ = 0 the exact bias is 1/(|P − N| − 1), and the replicon is |P − N|/max(P, N)."""
-    return 2 / (results.compared["N"] * results.theory["replicon"])
+    return 2 / (results.comparison["N"] * results.theory["replicon"])
 
 
 def _simulated(results: Results, predicted: xr.DataArray, slack: Any, where: Any) -> Measurement:
@@ -58,9 +58,8 @@ def _gibbs(results: Results, name: str) -> Measurement:
     study = results.study
     predicted = study[f"{name}_theory"].sel(beta_line=study["beta"])
     scale = abs(predicted) + (name == "free_energy") / study["beta"]
-    tolerance = significance(study) * sem(study[name]) + 2 * scale / (
-        study["N"] * study["replicon"]
-    )
+    bias = 2 * scale / (study["N"] * study["replicon"])
+    tolerance = significance(study) * sem(study[name]) + bias
     return worst(predicted, study[name].mean("trial"), tolerance, resolution=scale / 2)
 
 
@@ -288,7 +287,7 @@ def best_ridge(results: Results) -> Measurement:
     at = along(trials_of(results), "lam")
     tuned = at["lam"] == at["sigma2"]
     excess = at["gen_error"].where(tuned, 0).sum("lam") - at["gen_error"]
-    applies = tuned.any("lam") & ~tuned & np.isfinite(results.compared["gen_error_sem"])
+    applies = tuned.any("lam") & ~tuned & np.isfinite(results.comparison["gen_error_sem"])
     tolerance = significance(at) * sem(excess)
     return worst(0, excess.mean("trial").clip(min=0), tolerance, applies)
 
@@ -316,7 +315,6 @@ def phase_boundaries(results: Results) -> Measurement:
     f"{SAMPLING} of the fit, plus 0.02 for corrections at the least size",
 )
 def self_averaging(results: Results) -> Measurement:
-    applies = np.isfinite(comparison_of(results)["gen_error_sem"]) & (
-        _relative_bias(results) < 0.05
-    )
+    errors = comparison_of(results)["gen_error_sem"]
+    applies = np.isfinite(errors) & (_relative_bias(results) < 0.05)
     return exponent(-0.5, *spread(results.simulation["gen_error"]), 0.02, applies)

@@ -2,12 +2,12 @@
 
 import math
 
-import numpy as np
-
 from replica_lib._core.entries import draw_direction, draw_entries
 from replica_lib._core.grid import Points
 from replica_lib._core.least_squares import LeastSquares
-from replica_lib._core.simulation import Streams, Trials
+from replica_lib._core.regression import GEN_ERROR, TRAIN_ERROR
+from replica_lib._core.simulation import Streams, Trials, by_variable
+from replica_lib._core.theory import FREE_ENERGY
 
 
 def sample(points: Points, streams: Streams) -> Trials:
@@ -20,6 +20,4 @@ def sample(points: Points, streams: Streams) -> Trials:
         for lam, sigma2 in zip(points["lam"], points["sigma2"], strict=True):
             error, loss, energy = solver.error(teacher, math.sqrt(sigma2) * noise, lam)
             rows.append((error @ error / N, loss / P, energy / (2 * N)))
-        yield dict(
-            zip(("gen_error", "train_error", "free_energy"), np.transpose(rows), strict=True)
-        )
+        yield by_variable((GEN_ERROR, TRAIN_ERROR, FREE_ENERGY), rows)

@@ -37,7 +37,7 @@ def _curve_and_tail(
 ) -> tuple[Figure, Axes, list[Line2D]]:
     figure, (near, far) = style.panels(1, 2, margin=1.3)
     handles = _near_threshold(near, results, top)
-    curves.draw_curves(far, results.curve, results.comparison, "alpha", "gen_error")
+    curves.draw_curves(far, results.curve, results.points, "alpha", "gen_error")
     far.set(xscale="log", ylabel="")
     far.set_yscale("log", nonpositive="mask")
     alpha = results.curve["alpha"]
@@ -49,7 +49,7 @@ def _curve_and_tail(
 
 
 def _near_threshold(axes: Axes, results: Results, top: float) -> list[Line2D]:
-    handles = curves.draw_curves(axes, results.curve, results.comparison, "alpha", "gen_error")
+    handles = curves.draw_curves(axes, results.curve, results.points, "alpha", "gen_error")
     last = min(_NEAR_THRESHOLD * 1.02, float(results.curve["alpha"].max()) * 1.02)
     axes.set(xlim=(0, last), ylim=(-0.03 * top, top))
     return handles
@@ -57,7 +57,7 @@ def _near_threshold(axes: Axes, results: Results, top: float) -> list[Line2D]:
 
 def free_energy_kink(results: Results) -> Figure:
     figure, (energy, slope, scaled) = style.panels(1, 3, figsize=(9.6, 3.1))
-    line, points = results.curve, results.comparison
+    line, points = results.curve, results.points
     handles = curves.draw_curves(energy, line, points, "alpha", "free_energy")
     finite = line["free_energy"].where(np.isfinite(line["free_energy"]))
     for theory, look in curves.series(finite.differentiate("alpha"), "alpha"):
@@ -92,11 +92,8 @@ def free_energy_kink(results: Results) -> Figure:
 
 def _differences(points: xr.Dataset) -> list[np.ndarray]:
     """Slopes between neighbouring α, whose draws are independent."""
-    alpha, mean, sem = (
-        points["alpha_realised"],
-        points["free_energy_mean"],
-        points["free_energy_sem"],
-    )
+    alpha = points["alpha_realised"]
+    mean, sem = points["free_energy_mean"], points["free_energy_sem"]
     gap = alpha - alpha.shift(alpha=1)
     gap = gap.where(gap > 0)
     rise = (mean - mean.shift(alpha=1)) / gap

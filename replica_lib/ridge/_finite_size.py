@@ -19,11 +19,10 @@ def ridgeless_mean(*, N: ArrayLike, alpha: ArrayLike, sigma2: ArrayLike) -> xr.D
     |P − N| ≤ 1.
     """
     grid = Grid((regression.N, ALPHA, SIGMA2), {"N": N, "alpha": alpha, "sigma2": sigma2})
-    for variable, values in realise_samples(grid.axes).items():
-        grid.derive(variable, values)
+    grid.derive(realise_samples(grid.axes))
     check_samples(grid.points)
     result = grid.dataset([GEN_ERROR], {"gen_error": _mean(grid.points)})
-    return result.assign_attrs(provenance.attributes("ridge", "exact_mean", grid.record))
+    return result.assign_attrs(provenance.attributes("ridge", "ridgeless_mean", grid.record))
 
 
 def _mean(points: Points) -> Array:

@@ -83,6 +83,7 @@ def _solve_best(points: Points) -> dict[str, Array]:
 
 CRITICAL_POINTS = Theory(
     model="ridge",
+    kind="critical_points",
     parameters=(LAM, SIGMA2),
     variables=(
         Variable("phase", "shape of the learning curve"),
@@ -93,5 +94,9 @@ CRITICAL_POINTS = Theory(
     solve=_solve_critical_points,
 )
 BEST = Theory(
-    model="ridge", parameters=(ALPHA, SIGMA2), variables=(BEST_LAM, GEN_ERROR), solve=_solve_best
+    model="ridge",
+    kind="best_lam",
+    parameters=(ALPHA, SIGMA2),
+    variables=(BEST_LAM, GEN_ERROR),
+    solve=_solve_best,
 )

@@ -1,3 +1,5 @@
+"""What this package offers the workflow."""
+
 from replica_lib._core.catalogue import Figure, Model, Source
 from replica_lib.sk import _claims, _simulation, _stability
 from replica_lib.sk._theory import THEORY

@@ -130,11 +130,8 @@ def equilibrium(results: Results) -> Measurement:
     "5 standard errors, plus the peaks' own finite-size variance, $0.5 N^{-2/3}$",
 )
 def overlaps_are_spread(results: Results) -> Measurement:
-    at, theory = (
-        trials_of(results),
-        results.theory.sortby("k") if "k" in results.theory.dims else results.theory,
-    )
-    parisi = theory.isel(k=-1, missing_dims="ignore")
+    at, theory = trials_of(results), results.theory
+    parisi = theory.sel(k=theory["k"].max()) if "k" in theory.dims else theory
     law = at["overlap_density"] / at["overlap_density"].sum("overlap")
     size = abs(at["overlap"])
     variance = (law * (size - (law * size).sum("overlap").mean("trial")) ** 2).sum("overlap")

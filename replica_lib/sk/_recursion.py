@@ -124,10 +124,8 @@ def evaluate(steps: Steps, beta: float, field: float) -> Evaluation:
             # Centred, and through expm1, so that a small γ loses no digits.
             growth = np.expm1(gamma[i] * rise)
             total = np.sum(weights * growth, axis=1)
-            gain, weights = (
-                np.log1p(total) / gamma[i],
-                weights * (1 + growth) / (1 + total[:, None]),
-            )
+            gain = np.log1p(total) / gamma[i]
+            weights = weights * (1 + growth) / (1 + total[:, None])
         excess, slope = mean + gain, np.sum(weights * m, axis=1)
         levels.append((weights, stencil, softness, np.sum(weights * rise, axis=1) - gain))
 

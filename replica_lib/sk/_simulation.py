@@ -2,12 +2,12 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from replica_lib._core.errors import ConvergenceError
 from replica_lib._core.grid import Points
 from replica_lib._core.parameters import Array, Choice, Number, Variable
 from replica_lib._core.simulation import Cost, Simulation, Streams, Trials
@@ -54,24 +54,19 @@ def _sample(points: Points, streams: Streams) -> Trials:
     while batch := list(itertools.islice(generators, _BATCH)):
         upper = np.triu([rng.standard_normal((N, N)) for rng in batch], 1) / math.sqrt(N)
         J, seeds = upper + upper.swapaxes(1, 2), [int(rng.integers(2**63)) for rng in batch]
-        columns = []
-        for index, exact in enumerate(_is_exact(points)):
-            beta, field = points["beta"][index].item(), points["field"][index].item()
-            rngs = [stream(seed, beta=beta, field=field) for seed in seeds]
-            if exact:
-                columns.append(
-                    [
-                        _enumeration.solve(one, beta, field, rng)
-                        for one, rng in zip(J, rngs, strict=True)
-                    ]
-                )
-                continue
-            try:
-                columns.append(_tempering.solve(J, beta, field, rngs))
-            except ConvergenceError as error:
-                raise ConvergenceError(f"at {points.describe(index)}: {error}") from None
+        columns = [_solve(points, index, J, seeds) for index in range(points.size)]
         for row in zip(*columns, strict=True):
             yield {name: [result[name] for result in row] for name in row[0]}
+
+
+def _solve(points: Points, index: int, J: Array, seeds: list[int]) -> list[dict[str, Any]]:
+    """Return one point's results for each set of couplings."""
+    beta, field = points["beta"][index].item(), points["field"][index].item()
+    rngs = [stream(seed, beta=beta, field=field) for seed in seeds]
+    if _is_exact(points)[index]:
+        return [_enumeration.solve(one, beta, field, rng) for one, rng in zip(J, rngs, strict=True)]
+    with points.working_on(index):
+        return _tempering.solve(J, beta, field, rngs)
 
 
 def _check(points: Points) -> None:

@@ -64,6 +64,7 @@ def _solve_line(points: Points) -> dict[str, Array]:
 
 AT_LINE = Theory(
     model="sk",
+    kind="at_line",
     # Beyond 6 the line lies below T = 1e-8, where the weak local fields are too rare to resolve.
     parameters=(Number("field", FIELD.long_name, FIELD.symbol, low=-6, high=6),),
     variables=(Variable("temperature", "de Almeida-Thouless temperature", "T"),),

@@ -1,3 +1,5 @@
+"""What this package offers the workflow."""
+
 from replica_lib._core.catalogue import Figure, Model, Source
 from replica_lib.spiked import _claims, _window
 from replica_lib.spiked._simulation import SIMULATION

@@ -122,6 +122,7 @@ THEORY = Theory(
 )
 ALL_BRANCHES = Theory(
     model="spiked",
+    kind="branches",
     parameters=(SNR, BETA, Choice("branch", "branch of the saddle", choices=BRANCHES)),
     variables=(
         OVERLAP,

@@ -23,15 +23,11 @@ def _run(grid: Grid, seed: int) -> xr.Dataset:
         f"Components that stand out from noise at the level {grid['level']:g}: {found} of "
         f"{result.sizes['component']}. The noise variance is {float(result['noise_variance']):.4g}."
     )
-    for row in (
-        _table(result).head(min(found + 1, _MOST_LISTED if result["bulk_fits"] else 5)).itertuples()
-    ):
+    listed = min(found + 1, _MOST_LISTED if result["bulk_fits"] else 5)
+    for row in _table(result).head(listed).itertuples():
         p_value = "< 1e-10" if row.p_value < 1e-10 else f"= {row.p_value:.2g}"
-        verdict = (
-            f"strength {row.strength:.4g}, overlap {row.overlap:.3f}"
-            if row.significant
-            else "noise"
-        )
+        signal = f"strength {row.strength:.4g}, overlap {row.overlap:.3f}"
+        verdict = signal if row.significant else "noise"
         notes.append(f"  {row.component}: eigenvalue {row.eigenvalue:.4g}, p {p_value}, {verdict}")
     if not result["bulk_fits"]:
         notes.append(f"Warning: {misfit_warning(result)}")
@@ -39,10 +35,8 @@ def _run(grid: Grid, seed: int) -> xr.Dataset:
 
 
 def _check(grid: Grid) -> None:
-    if (
-        grid["data"] not in options.BUILT_IN
-        and len(tables.load(grid, 0, grid["max_rows"]).names) < 2
-    ):
+    own = grid["data"] not in options.BUILT_IN
+    if own and len(tables.load(grid, 0, grid["max_rows"]).names) < 2:
         raise ValueError("at least 2 numeric columns are needed")
 
 

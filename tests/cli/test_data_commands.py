@@ -45,6 +45,13 @@ def test_curve_refuses_too_many_training_rows_before_writing(frame, tmp_path, ca
     assert not (tmp_path / "my data_curve").exists()
 
 
+def test_results_never_replace_the_data(frame, tmp_path, capsys):
+    frame.to_csv("study.csv", index=False)
+    assert main(["curve", "study.csv", "--target", "y", "-d", "."]) == 2
+    assert "would replace study.csv" in capsys.readouterr().err
+    assert pd.read_csv("study.csv").shape == frame.shape
+
+
 def test_spikes_finds_a_common_factor(frame, tmp_path, capsys):
     frame.add(np.random.default_rng(1).standard_normal(150), axis=0).to_csv("factor.csv")
     assert main(["spikes", "factor.csv", "--drop", "y", "--level", "0.001"]) == 0

@@ -38,5 +38,6 @@ def test_installed_command_runs_a_starter_config(tmp_path, checkout, source):
     assert str(Path("replica_lib/_workflow/Snakefile")) in printed
     made = {path.name for path in (work / "out/results").glob("[!.]*")}
     assert made == {"my_sweep", "figures", "report.html"}
-    assert "$ replica run config.yaml" in (work / "out/results/report.html").read_text()
+    rebuild = "$ replica run config.yaml results/figures/my_sweep.png -d out"
+    assert rebuild in (work / "out/results/report.html").read_text()
     assert "overfitting_peaks.png" in execute([replica, "run", "--dry-run"], work)

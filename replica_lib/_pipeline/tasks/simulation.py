@@ -8,6 +8,7 @@ import xarray as xr
 
 from replica_lib import _registry
 from replica_lib._core import provenance
+from replica_lib._core.datasets import named
 from replica_lib._core.storage import load, save
 from replica_lib._pipeline.shards import Shard
 
@@ -18,22 +19,15 @@ def simulate_shard(output: Path, model: str, values: dict[str, Any], seed: int, 
     grid = simulation.grid(values, len(piece.trials))
     groups = simulation.groups(grid)[piece.instances.start : piece.instances.stop]
     samples = simulation.run(grid, groups, piece.trials, seed)
-    result = xr.Dataset(
-        {
-            v.name: (("point", "trial", *v.dims), samples[v.name], v.attrs)
-            for v in simulation.variables
-        },
-        coords={
-            "point": (
-                "point",
-                np.concatenate(groups),
-                {"long_name": "index in the flattened grid"},
-            ),
-            "trial": ("trial", np.array(piece.trials), {"long_name": "trial number"}),
-        },
-        attrs=provenance.attributes(model, "shard", grid.record, seed),
-    )
-    save(result, output)
+    data = {
+        v.name: (("point", "trial", *v.dims), samples[v.name], v.attrs)
+        for v in simulation.variables
+    }
+    coords = {
+        "point": named("point", np.concatenate(groups), "index in the flattened grid"),
+        "trial": named("trial", np.array(piece.trials), "trial number"),
+    }
+    save(xr.Dataset(data, coords, provenance.attributes(model, "shard", grid.record, seed)), output)
 
 
 def merge(
