@@ -1,7 +1,11 @@
+import shutil
+
 import matplotlib
 import pytest
 from hypothesis import settings
 from matplotlib import pyplot
+
+from tests.running import ROOT
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -12,3 +16,14 @@ settings.load_profile("seeded")
 def close_figures():
     yield
     pyplot.close("all")
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the sources, to edit or to install."""
+    copy = tmp_path / "checkout"
+    for name in ("replica_lib", "workflow", "profiles", "config"):
+        shutil.copytree(ROOT / name, copy / name)
+    for name in ("Snakefile", "environment.yml", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    return copy

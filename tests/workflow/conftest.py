@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.running import ROOT, snakemake
+from tests.running import snakemake
 
 TINY = {
     "defaults": False,
@@ -34,14 +34,3 @@ def finished(tmp_path_factory):
 def folder(finished, tmp_path):
     """A copy of a finished run, at a path with a space and an accent."""
     return shutil.copytree(finished, tmp_path / "my résults")
-
-
-@pytest.fixture
-def checkout(tmp_path):
-    """A copy of the sources, to edit or to install."""
-    copy = tmp_path / "checkout"
-    for name in ("replica_lib", "workflow", "profiles", "config"):
-        shutil.copytree(ROOT / name, copy / name)
-    for name in ("Snakefile", "environment.yml", "pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, copy)
-    return copy

@@ -1,0 +1,57 @@
+"""List everything that users' programs may rely on. Run as a module, it prints the list."""
+
+import contextlib
+import importlib
+import inspect
+import io
+import re
+
+import replica_lib
+from replica_lib import _registry
+from replica_lib._cli.main import main
+from replica_lib._config import loading, schema
+from replica_lib._pipeline.plan import Plan
+from tests.running import SHIPPED
+
+
+def functions():
+    packages = [name for name in (*_registry.PACKAGES, "derivation") if name[0] != "_"]
+    for module in [replica_lib, *(importlib.import_module(f"replica_lib.{p}") for p in packages)]:
+        for name in module.__all__:
+            item = getattr(module, name)
+            yield f"python {module.__name__}.{name}"
+            if inspect.isclass(item) and issubclass(item, Exception):
+                continue
+            for place, p in enumerate(inspect.signature(item).parameters.values()):
+                position = f" at {place}" if p.kind is p.POSITIONAL_OR_KEYWORD else ""
+                default = "" if p.default is p.empty else f"={p.default!r}"
+                yield f"python {module.__name__}.{name} {p.name}{default}{position}"
+
+
+def flags():
+    for command in ("run", "init", "models", "theory", "curve", "spikes"):
+        with contextlib.redirect_stdout(io.StringIO()) as text, contextlib.suppress(SystemExit):
+            main([command, "--help"])
+        options = text.getvalue().partition("options:")[2].partition("\n\n")[0]
+        yield from (f"flag {command} {flag}" for flag in re.findall(r"--\w[\w-]*", options))
+
+
+def config_keys():
+    for section in (schema.ConfigFile, schema.ExperimentSection, schema.Plot, schema.Range):
+        yield from (f"key {section.__name__} {key}" for key in section.model_fields)
+    for name, subject in (_registry.models() | _registry.studies()).items():
+        for p in subject.parameters:
+            yield from (f"grid {name} {spelling}" for spelling in (p.name, *p.aliases))
+            yield from (f"grid {name} {p.name}: {choice}" for choice in getattr(p, "choices", ()))
+    for name, model in _registry.models().items():
+        yield from (f"observable {name}.theory {v.name}" for v in model.theory.variables)
+        yield from (f"observable {name}.simulate {v.name}" for v in model.simulation.variables)
+
+
+def current():
+    targets = (f"target {target}" for target in Plan(loading.load(SHIPPED), "{}").targets)
+    return {*functions(), *flags(), *config_keys(), *targets}
+
+
+if __name__ == "__main__":
+    print(*sorted(current()), sep="\n")

@@ -1,0 +1,87 @@
+"""Run the examples of the docs. A block whose first line is `# NAME` is a file of that name."""
+
+import doctest
+import os
+import re
+import shlex
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from replica_lib._cli.main import main
+from replica_lib._config import loading
+from tests.running import ROOT, SHIPPED, build, execute, snakemake
+
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", ROOT / "results/README.md"]
+PAGES += sorted(ROOT.glob("docs/*.md"))
+MANUAL = ROOT / "docs/development.md"
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def write_files(page, language, folder):
+    paths = []
+    for block in blocks(page, language):
+        paths.append(folder / re.match(r"# (\S+)\n", block)[1])
+        paths[-1].parent.mkdir(exist_ok=True)
+        paths[-1].write_text(block, "utf-8")
+    return paths
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("replica ")]
+
+
+def has_examples(page):
+    return blocks(page, "pycon") or blocks(page, "yaml") or commands(page)
+
+
+@pytest.mark.parametrize("page", [*filter(has_examples, PAGES)], ids=lambda page: page.stem)
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    houses = pd.DataFrame(np.random.default_rng(0).standard_normal((60, 5))).add_prefix("x")
+    houses.assign(price=houses.sum(axis=1)).to_csv("houses.csv", index=False)
+    write_files(page, "python", tmp_path)
+
+    session = doctest.DocTestParser().get_doctest("".join(blocks(page, "pycon")), {}, "", "", 0)
+    assert not doctest.DocTestRunner().run(session).failed
+    for path in write_files(page, "yaml", tmp_path):
+        assert loading.load(SHIPPED, [path]).experiments
+        config = loading.read_layer(path)
+        if all(config["experiments"].values()):  # else it only amends the default config
+            assert any(build(tmp_path, config | {"defaults": False}, ["report.html"]).iterdir())
+    for words in commands(page):
+        if words[0] != "run":
+            assert main(words) == 0
+        elif "slurm" not in words:
+            execute([sys.executable, "-m", "replica_lib", *words, "--dry-run"], tmp_path)
+
+
+def test_a_model_can_be_added_as_the_manual_says(checkout, tmp_path):
+    write_files(MANUAL, "python", checkout)
+    registry = checkout / "replica_lib/_registry.py"
+    registry.write_text(registry.read_text().replace('"ridge",', '"ridge", "shrinkage",'))
+    sweep = {"model": "shrinkage", "grid": {"N": 50, "lam": [0, 0.5, 2], "sigma2": 0.5}}
+    config = {"defaults": False, "experiments": {"mean": sweep}}
+    snakemake(tmp_path, config, root=checkout, env=os.environ | {"PYTHONPATH": str(checkout)})
+    table = pd.read_csv(tmp_path / "results/mean/comparison.csv")
+    assert list(table["gen_error_verdict"]) == ["agrees"] * 3
+    assert (tmp_path / "results/figures/mean.png").exists()
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], link
