@@ -18,8 +18,9 @@ def ladder(beta: float, field: float) -> Iterator[Steps]:
     """Yield the best steps for k = 0, 1, 2, …"""
     steps = _symmetric.solve(beta, field)
     yield steps
-    # Above the de Almeida–Thouless line no step lowers the functional.
-    settled = _symmetric.replicon(evaluate(steps, beta, field), beta) >= 0
+    # Above the de Almeida–Thouless line no step lowers the functional. Just below it a step gains
+    # less than |replicon|^(5/2), and the optimiser would follow rounding error.
+    settled = _symmetric.replicon(evaluate(steps, beta, field), beta) > -1e-6
     # In a strong field a step gains about χ³/20, where χ = β(1 − q), which soon rounds to nothing.
     settled |= beta * steps.gaps[-1] < 5e-5
     while True:

@@ -135,6 +135,16 @@ def test_symmetry_breaks_below_the_line_and_only_there(field):
         assert -evaluate(steps, beta, field).value <= above.free_energy[0] + 1e-12
 
 
+@pytest.mark.parametrize("field", [0, 0.3, 3])
+def test_within_rounding_error_of_the_line_every_k_is_symmetric(field):
+    beta = (1 + np.array([0, 3e-16, 1e-15, 1e-12, 1e-8])) / sk.at_line(
+        field=field
+    ).temperature.item()
+    result = sk.theory(beta=beta, k=[0, 1, 2], field=field)
+    assert (result.free_energy == result.free_energy.sel(k=0)).all()
+    assert (result.q == result.q_ea.sel(k=0)).all()
+
+
 def test_the_line_has_its_known_limits():
     weak, strong = sk.at_line(field=[1e-4, 4]).temperature.values
     assert 1 - weak == pytest.approx((0.75e-8) ** (1 / 3), rel=5e-3)
