@@ -68,8 +68,8 @@ experiments:
     trials: 50
   ridge_small:
     model: ridge
-    grid: {N: [16, 32, 64, 128, 256], alpha: [2, 4], lam: 0.1, sigma2: 0.5}
-    trials: 15000
+    grid: {N: [16, 32, 64, 128, 256], alpha: [2], lam: 0.1, sigma2: 0.5}
+    trials: 30000 # enough to resolve the bias of order 1/N
   spiked_large:
     model: spiked
     grid: {N: [1e3, 1e4, 1e5, 1e6, 1e7, 1e8], snr: [0, 1, 1.5]}
