@@ -161,7 +161,9 @@ def _z_score(
     mean: xr.Variable, predicted: xr.Variable, sem: xr.Variable, accuracy: float
 ) -> xr.Variable:
     # A quantity that does not fluctuate is judged to the accuracy of its computation.
-    error = np.hypot(sem, accuracy + _ROUNDING * abs(predicted.where(np.isfinite(predicted), 0)))
+    # A squared error that is zero in theory comes out as the square of a rounding error.
+    size = abs(predicted.where(np.isfinite(predicted), 0))
+    error = np.hypot(sem, accuracy + _ROUNDING * (size + _ROUNDING))
     with np.errstate(invalid="ignore", divide="ignore"):
         z = ((mean - predicted) / error).where(mean != predicted, 0)
     return z.where(np.isfinite(sem))

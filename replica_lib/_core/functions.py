@@ -12,8 +12,15 @@ def elementwise(role: str, function: Any, *example: Array) -> Callable[..., Arra
     """Return the function, vectorised if it was written for single numbers."""
     if not callable(function):
         raise ValueError(f"{role} must be a name or a function, not {function!r}")
+
+    def of_numbers(*arguments: float) -> Any:
+        try:
+            return function(*arguments)
+        except OverflowError:  # `math` raises where NumPy returns inf
+            return np.inf
+
     failure: Exception | str = "it does not return one number for each input"
-    for candidate in (function, np.vectorize(function, otypes=[float])):
+    for candidate in (function, np.vectorize(of_numbers, otypes=[float])):
 
         def checked(*arguments: Array, call: Any = candidate) -> Array:
             with np.errstate(all="ignore"):

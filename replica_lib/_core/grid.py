@@ -144,7 +144,10 @@ class Grid:
             if key not in labels:
                 labels[key], resolved = parameter.resolve(item)
                 if objects.setdefault(labels[key], resolved) is not resolved:
-                    raise ValueError(f"{parameter.name} has two values named {labels[key]!r}")
+                    raise ValueError(
+                        f"{parameter.name} has two values named {labels[key]!r}: give each "
+                        "function its own __name__, and each teacher its own name"
+                    )
         return np.array([labels[key] for key in keys], dtype=str).reshape(given.shape)
 
     def __getitem__(self, name: str) -> Any:

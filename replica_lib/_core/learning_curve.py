@@ -24,13 +24,18 @@ def errors(
     }
 
 
-def near_threshold(
-    points: Points, samples: Array, rank: Array | float, scale: Array | float
-) -> Array:
-    """Tell where interpolation makes the error's variance infinite, which is |P − rank| ≤ 3.
+def heavy_errors(
+    points: Points, samples: Array, rank: Array | float, noisy: Array, scale: Array | float = 1
+) -> dict[str, Array]:
+    """Tell where interpolating noise makes the test error's variance infinite: |P − rank| ≤ 3.
 
     A ridge below scale/P², the size of the least eigenvalue there, makes the variance finite but
-    leaves it to rare trials, so that a standard error misleads just as much.
+    leaves it to rare trials, so that a standard error misleads just as much. Such trials also carry
+    an error that is due to that ridge alone.
     """
     weak = points["lam"] * np.asarray(samples, dtype=float) ** 2 < scale
-    return weak & (abs(samples - rank) <= 3)
+    near, ridged = weak & (abs(samples - rank) <= 3), points["lam"] > 0
+    return {
+        "gen_error": near & (noisy | (ridged & (samples >= rank))),
+        "train_error": near & ridged & (~noisy | (samples <= rank)),
+    }

@@ -7,6 +7,7 @@ of files and figures.
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -90,6 +91,8 @@ class Number(Parameter):
         if self.integer:
             valid &= numbers == np.rint(numbers)
         if not valid.all():
+            if 1e100 < abs(wrong := numbers[~valid][0]) < math.inf:
+                raise ValueError(f"{self.name} is too large: {wrong:g} is beyond 1e100")
             raise self.refuse(np.asarray(given[~valid]).tolist()[0])
         # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
         return numbers.astype(np.int64) if self.integer else np.asarray(numbers + 0.0)
@@ -123,10 +126,17 @@ class Choice(Parameter):
             return str(value), self.adopt(str(value)) if self.adopt else str(value)
         if self.adopt is None:
             raise self.refuse(value)
-        label = label or getattr(value, "name", None) or getattr(value, "__name__", "custom")
-        label = str(label).strip("<>")
+        label = label or _name_of(value)
         # A stored label must never be mistaken for the built-in of the same name.
         return f"custom_{label}" if label in self.choices else label, self.adopt(value)
+
+
+def _name_of(value: Any) -> str:
+    name = getattr(value, "name", None) or getattr(value, "__name__", None)
+    if name is None and isinstance(value, partial):
+        given = [*map(str, value.args), *(f"{key}={item}" for key, item in value.keywords.items())]
+        return f"{_name_of(value.func)}({', '.join(given)})"
+    return str(name or "custom").strip("<>")
 
 
 @dataclass(frozen=True)

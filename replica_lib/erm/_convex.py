@@ -95,7 +95,8 @@ class Convex:
     def _evaluate(self, segment: Array, z: Array) -> tuple[Array, Array]:
         """Return g and dg/dz, for a row of z in each segment."""
         t = (z - self._anchor[segment, None]) / self._span[segment, None]
-        powers = np.vander(t.ravel(), self._slope.shape[1], increasing=True).reshape(*t.shape, -1)
+        terms = self._slope.shape[1]
+        powers = np.vander(t.ravel(), terms, increasing=True).reshape(*t.shape, terms)
         slope, curvature = self._slope[segment, :, None], self._curvature[segment, :, None]
         return (powers @ slope)[..., 0], (powers[..., :-1] @ curvature)[..., 0]
 

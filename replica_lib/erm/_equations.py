@@ -45,6 +45,7 @@ class State:
 
     def __init__(self, problem: Problem, unknowns: Array) -> None:
         self.problem = problem
+        self.least_spread = _FLOOR / (1 + problem.lam) ** 2
         self.V, self.spread = map(math.exp, unknowns[:2])
         self.a = math.sinh(unknowns[2]) * math.sqrt(self.spread) if problem.is_binary else 1.0
         signal = self._label_side() if problem.is_binary else self._residual_side()
@@ -110,7 +111,7 @@ class State:
         )
         if not self.problem.is_binary:
             return np.array([balance, math.log(self.spread / self.new_spread)])
-        spread = self.new_spread + _FLOOR
+        spread = self.new_spread + self.least_spread
         angle = math.asinh(self.a / math.sqrt(self.spread)) - math.asinh(self.m / math.sqrt(spread))
         return np.array([balance, math.log(self.spread / spread), angle])
 

@@ -45,6 +45,9 @@ class Loss:
             return lambda margin: self.function(0 * margin + y, y * margin)
 
         positive, probe = Convex("loss", of_margin(1)), np.linspace(-20, 20, 401)
+        nearby = np.array([0, -1e-6, 1e-6])
+        if all(of_margin(y)(nearby).argmin() == 0 for y in (1, -1)):
+            raise ValueError("loss is least at z = 0, so w = 0 fits any labels: give it a margin")
         same = np.array_equal(of_margin(1)(probe), of_margin(-1)(probe))
         return {1: positive, -1: positive if same else Convex("loss", of_margin(-1))}
 

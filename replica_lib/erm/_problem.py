@@ -56,6 +56,9 @@ class Problem:
         share, variances = point["outlier_fraction"], [point["sigma2"], point["outlier_variance"]]
         noise = Mixture(np.array([1 - share, share]), np.zeros(2), np.array(variances))
         point = point | {"noise": noise.plus(point["teacher"].noise)}
+        # `linspace` misses 1 by a rounding error, which no extrapolation in λ could resolve.
+        if point["lam"] == 0 and abs(point["alpha"] - 1) < 1e-14:
+            point["alpha"] = 1.0
         return cls(**{field.name: point[field.name] for field in fields(cls)})
 
     @property
@@ -71,6 +74,10 @@ class Problem:
         if width < math.sqrt(q):
             wider = width * 12 * 2.0 ** np.arange(1, 1 + math.log2(math.sqrt(q) / width / 6))
             edges = np.concatenate([edges, breaks(0, width), wider, -wider])
+            assert isinstance(self.teacher, BinaryTeacher)
+            for variance in self.noise.variances:
+                if (deviation := math.sqrt(spread / q + variance)) < 1:
+                    edges = np.append(edges, q / abs(m) * self.teacher.breaks(deviation))
         return edges
 
     def label_density(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from replica_lib._core import regression
 from replica_lib._core.grid import Points
-from replica_lib._core.learning_curve import near_threshold
+from replica_lib._core.learning_curve import heavy_errors
 from replica_lib._core.parameters import Array, Variable
 from replica_lib._core.simulation import Cost, Simulation, Streams, Trials, by_variable
 from replica_lib.erm import _problem
@@ -106,9 +106,15 @@ def heavy_tails(points: Points) -> dict[str, Array]:
     noisy = (
         (points["sigma2"] > 0) | (points["outlier_fraction"] > 0) | (points["teacher"] != "linear")
     )
-    heavy = noisy & near_threshold(points, points["P"], points["N"], scale=1)
+    errors = heavy_errors(points, points["P"], points["N"], noisy)
+    weights = errors["gen_error"] & noisy
     real = np.array([not Problem.at(points.row(index)).is_binary for index in range(points.size)])
-    return {"gen_error": heavy & real, "m": heavy, "q": heavy}
+    return {
+        "gen_error": errors["gen_error"] & real,
+        "train_loss": errors["train_error"],
+        "m": weights,
+        "q": weights,
+    }
 
 
 SIMULATION = Simulation(

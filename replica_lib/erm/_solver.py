@@ -84,14 +84,17 @@ def _ridgeless(problem: Problem, found: Solution) -> dict[str, float]:
             continue
         limits = {name: _limit([row[name] for row in rows[-4:]]) for name in rows[0]}
         limits["residual"] = max(row["residual"] for row in rows)
+        # At the interpolation peak the weights diverge across the teacher, as they do for ridge.
+        at_peak = problem.alpha == 1 and limits["m"] != math.inf
         if problem.is_binary and math.isinf(limits["q"]):
-            raise NoFiniteSolution(
-                "no finite solution exists without a penalty: the data are separable, or all but, "
-                "and the weights grow without bound; use lam > 0"
-            )
-        # Real labels diverge only at the interpolation peak, which is inf as it is for ridge.
-        if all(math.isfinite(x) or (x == math.inf and problem.alpha == 1) for x in limits.values()):
-            return limits
+            if not at_peak:
+                raise NoFiniteSolution(
+                    "no finite solution exists without a penalty: the data are separable, or all "
+                    "but, and the weights grow without bound; use lam > 0"
+                )
+            limits["gen_error"] = 0.5
+        if all(math.isfinite(x) or (x == math.inf and at_peak) for x in limits.values()):
+            return limits | {name: max(limits[name], 0) for name in ("gen_error", "q")}
     raise ConvergenceError("the limit lam = 0 is too close to a threshold to resolve")
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,11 @@ from scipy import special
 
 from replica_lib._core.functions import elementwise
 from replica_lib._core.parameters import Array, Choice, Number
+from replica_lib.erm import _pieces
 from replica_lib.erm._quadrature import gaussian, panels
 
 _HERMITE_NODES, _HERMITE_WEIGHTS = special.roots_hermitenorm(40)
+_REACH = 20
 
 
 @dataclass(frozen=True)
@@ -66,18 +68,37 @@ class LinearTeacher:
 class BinaryTeacher:
     """y = +1 with the chance `probability(ν + noise)`, and −1 otherwise.
 
-    The function may jump at zero, and must be smooth elsewhere.
+    The function may have jumps and kinks, which are found from its values for |ν| < 20.
     """
 
     probability: Callable[[Array], Array]
     name: str = "binary"
+    turns_only_at_zero: ClassVar[bool] = False
 
     @cached_property
     def noise(self) -> Mixture:
-        chances = self.chance(np.linspace(-9, 9, 181))
-        if not np.all((chances >= 0) & (chances <= 1)):
-            raise ValueError("the teacher's probability must lie between 0 and 1")
+        fields = np.linspace(-_REACH, _REACH, 401)
+        for field, chance in zip(fields, self.chance(fields), strict=True):
+            if not 0 <= chance <= 1:
+                raise ValueError(
+                    f"the teacher's probability must lie between 0 and 1, but is {chance:.3g} "
+                    f"at {field:.3g}"
+                )
+        _ = self.knots
         return LinearTeacher().noise
+
+    @cached_property
+    def knots(self) -> Array:
+        """The fields between which the probability is a polynomial, to rounding error."""
+
+        def raised(field: Array) -> Array:
+            return 1 + self.chance(np.clip(field, -_REACH, _REACH))  # tiny values need no digits
+
+        try:
+            anchors = [piece.anchor for side in (-1, 1) for piece in _pieces.cut(raised, side)]
+        except ValueError as error:
+            raise ValueError(f"the teacher's probability {error}") from None
+        return np.unique(np.round(np.clip(anchors, -_REACH, _REACH), 12))
 
     @cached_property
     def chance(self) -> Callable[[Array], Array]:
@@ -85,27 +106,36 @@ class BinaryTeacher:
 
     @cached_property
     def is_symmetric(self) -> bool:
-        field = np.geomspace(1e-3, 9, 50)
+        field = np.append(np.geomspace(1e-3, 9, 50), (self.knots[1:] + self.knots[:-1]) / 2)
         return bool(np.allclose(self.chance(field) + self.chance(-field), 1, rtol=0, atol=1e-14))
 
     def blurred(self, label: int, centre: Array, deviation: float) -> tuple[Array, Array]:
         """Return the label's chance when label·ν ~ N(centre, deviation²), and its slope."""
-        # Panels shrink towards ν = 0, where the function may jump or be steep.
-        graded = np.array([-2, -0.7, -0.25, -0.08, -0.02, 0, 0.02, 0.08, 0.25, 0.7, 2])
         steps = np.broadcast_to(np.linspace(-8, 8, 7), (len(centre), 7))
-        near_zero = np.clip((graded - centre[:, None]) / deviation, -8, 8)
-        offsets, weights = panels(np.sort(np.hstack([steps, near_zero])))
+        knots = np.clip((label * self.knots - centre[:, None]) / deviation, -8, 8)
+        offsets, weights = panels(np.sort(np.hstack([steps, knots])))
         up = self.chance(label * (centre[:, None] + deviation * offsets))
         terms = (up if label > 0 else 1 - up) * weights * gaussian(offsets, 1)
         return terms.sum(axis=1), (terms * offsets).sum(axis=1) / deviation
 
+    def breaks(self, deviation: float) -> Array:
+        """Return panel edges in `centre` that resolve `blurred` away from zero, for both labels."""
+        if self.turns_only_at_zero:
+            return np.empty(0)
+        cells = np.rint(self.knots[abs(self.knots) < 8] / (2 * deviation))
+        return 2 * deviation * np.unique(np.add.outer([cells, -cells], np.arange(-4, 5)))
+
 
 class _SignTeacher(BinaryTeacher):
+    turns_only_at_zero = True
+
     def blurred(self, label: int, centre: Array, deviation: float) -> tuple[Array, Array]:
         return special.ndtr(centre / deviation), gaussian(centre, deviation)
 
 
 class _LogisticTeacher(BinaryTeacher):
+    turns_only_at_zero = True
+
     def blurred(self, label: int, centre: Array, deviation: float) -> tuple[Array, Array]:
         if deviation > 1:
             return super().blurred(label, centre, deviation)

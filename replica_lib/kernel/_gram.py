@@ -77,6 +77,16 @@ def gram_matrix(X: Array, kernel: str, gamma: float | None, degree: int) -> Arra
     return gram
 
 
+def count_repeats(gram: Array, targets: Array) -> int:
+    """Count the rows that equal an earlier one, in the kernel's features and in the target."""
+    norms, count = gram.diagonal(), 0
+    for row in range(1, len(gram)):
+        sums = norms[row] + norms[:row]
+        twins = np.flatnonzero(sums - 2 * gram[row, :row] <= 1e-12 * sums)
+        count += (targets[twins] == targets[row]).all(axis=1).any()
+    return int(count)
+
+
 def _relu_ntk(X: Array, gamma: float) -> Array:
     """γ‖x‖‖x'‖ [2(π − θ) cos θ + sin θ]/π, for one hidden layer with no biases."""
     norms = np.linalg.norm(X, axis=1)

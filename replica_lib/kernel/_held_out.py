@@ -11,6 +11,7 @@ If all rows have the same Gᵢᵢ and sᵢ, this is the replica formula for the 
 M/(M − P). Real rows differ, and the unusual ones are both hard to predict and influential.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,15 @@ def predict(
     `gen_error` is the squared error on the rows not used for training, summed over the columns of
     y, as scikit-learn's `KernelRidge(alpha=lam)` would get on average. X and y are used as given;
     only labels that are text become one-hot columns. `gamma` defaults to 1/features. Beyond
-    `max_rows` rows, a random subset is used, with a warning.
+    `max_rows` rows, a random subset is used, with a warning. Repeated rows also get a warning.
     """
     grid, gram, targets, attrs = _problem(X, y, P, lam, kernel, gamma, degree, max_rows, seed)
+    if (repeats := _gram.count_repeats(gram, targets)) > len(gram) / 100:
+        warnings.warn(
+            f"{repeats:,} of the {len(gram):,} rows repeat another, which can make the prediction "
+            "far too low at a small ridge: drop them",
+            stacklevel=2,
+        )
     with progress_bars.shown(progress):
         flat = predict_points(gram, targets, grid.points)
     return grid.dataset([HELD_OUT, RESIDUAL], flat).assign_attrs(attrs, kind="prediction")

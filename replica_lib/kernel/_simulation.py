@@ -76,8 +76,8 @@ def _cost(points: Points) -> Cost:
 def heavy_tails(points: Points) -> dict[str, Array]:
     spectrum, P = Spectrum.of(points), points["P_realised"]
     least = spectrum.eigenvalues[spectrum.eigenvalues > 0].min()
-    near = learning_curve.near_threshold(points, P, spectrum.rank, least * P)
-    return {"gen_error": near & (points["sigma2"] + spectrum.unlearnable > 0)}
+    noisy = points["sigma2"] + spectrum.unlearnable > 0
+    return learning_curve.heavy_errors(points, P, spectrum.rank, noisy, least * P)
 
 
 SIMULATION = Simulation(

@@ -43,7 +43,9 @@ def _expect(function: Callable[[float], float]) -> float:
         [integrate.quad(weighted, *ends, **options)[:2] for ends in pieces], axis=0
     )
     if not error <= 1e-9 * (1 + abs(value)):
-        raise ValueError("activation must be finite, with a finite variance under a Gaussian")
+        raise ValueError(
+            "activation must be finite and in double precision, with a finite Gaussian variance"
+        )
     return float(value)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from replica_lib._core import least_squares, regression
 from replica_lib._core.entries import draw_direction
 from replica_lib._core.grid import Points
-from replica_lib._core.learning_curve import near_threshold
+from replica_lib._core.learning_curve import heavy_errors
 from replica_lib._core.parameters import Array, Variable
 from replica_lib._core.simulation import Cost, Simulation, Streams, Trials, by_variable
 from replica_lib.random_features._activations import ACTIVATION, WIDTH, Activation, variances
@@ -83,7 +83,7 @@ def heavy_tails(points: Points) -> dict[str, Array]:
     _, rest = variances(points)
     rank = np.where(rest > 0, points["p"], np.minimum(points["p"], points["N"]))
     misfit = (points["sigma2"] > 0) | (rest > 0) | (points["p"] < points["N"])
-    return {"gen_error": misfit & near_threshold(points, points["P"], rank, scale=1)}
+    return heavy_errors(points, points["P"], rank, misfit)
 
 
 SIMULATION = Simulation(

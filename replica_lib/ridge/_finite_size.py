@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from replica_lib._core import provenance, regression
 from replica_lib._core.arithmetic import ratio
 from replica_lib._core.grid import Grid, Points
-from replica_lib._core.learning_curve import near_threshold
+from replica_lib._core.learning_curve import heavy_errors
 from replica_lib._core.parameters import Array
 from replica_lib._core.regression import ALPHA, GEN_ERROR, SIGMA2, check_samples, realise_samples
 
@@ -38,7 +38,7 @@ def exact_mean(points: Points) -> dict[str, Array]:
 
 
 def heavy_tails(points: Points) -> dict[str, Array]:
-    dimension, samples = points["N"], points["P"]
-    heavy = near_threshold(points, samples, dimension, scale=1) & (points["sigma2"] > 0)
+    dimension, samples, noisy = points["N"], points["P"], points["sigma2"] > 0
+    heavy = heavy_errors(points, samples, dimension, noisy)
     # With more samples than dimensions the free energy is dominated by residual/λ.
-    return {"gen_error": heavy, "free_energy": heavy & (samples <= dimension)}
+    return heavy | {"free_energy": heavy["gen_error"] & noisy & (samples <= dimension)}

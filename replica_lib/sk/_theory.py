@@ -29,6 +29,8 @@ def theory(
 
     `replicon` is 1 − β² E sech⁴ βy over the local fields y of one state. It is negative where the
     solution is unstable, which below the de Almeida–Thouless line is so for every finite k.
+    Where a step gains less than about 1e-11, close to the line or in a strong field, the free
+    energy is accurate, but q(x) and the sign of `replicon` for k ≥ 1 are not resolved.
     """
     return THEORY.evaluate({"beta": beta, "k": k, "field": field}, progress)
 
@@ -41,10 +43,13 @@ def _observe(steps: Steps, beta: float, field: float, levels: int) -> dict[str, 
     single = np.log1p(np.exp(-scaled)) + scaled * np.exp(-scaled) / (1 + np.exp(-scaled))
     entropy = state.weights @ single - (cold * steps.gaps[-1]) ** 2 / 4
     q = np.append(steps.q[:-1], 1.0) if math.isinf(beta) else steps.q
+    energy = entropy / beta - state.value
+    if beta <= 1:  # there those two terms cancel, and the solution is symmetric
+        energy = -beta * steps.gaps[-1] * (1 + q[-1]) / 2 - abs(field) * state.magnetisation
     padding = 0, levels - len(q)
     return {
         "free_energy": -state.value,
-        "energy": entropy / beta - state.value,
+        "energy": energy,
         "entropy": entropy,
         "magnetisation": math.copysign(state.magnetisation, field) if field else 0.0,
         "q_ea": q[-1],

@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 from scipy import stats
 
-from replica_lib import compare, ridge
+from replica_lib import compare, random_features, ridge
 from replica_lib._core.tables import as_table
 
 
@@ -72,3 +72,16 @@ def test_table_has_a_row_for_each_point(simulation):
     expected = result.gen_error_quantiles.sel(N=3001, alpha=2, quantile=0.05)
     assert table.loc[(3001, 2), "gen_error_q05"] == expected
     assert len(as_table(result.isel(N=0, alpha=0))) == 1
+
+
+def test_errors_due_to_a_tiny_ridge_alone_are_heavy_tailed_at_the_threshold():
+    result = compare(ridge.simulate(N=100, alpha=[1, 2], lam=1e-12, sigma2=[0, 0.5], trials=300))
+    for verdict in (result.gen_error_verdict, result.train_error_verdict):
+        assert (verdict.sel(alpha=1) == "heavy_tailed").all()
+        assert verdict.sel(alpha=2).isin(["agrees", "finite_size"]).all()
+
+
+def test_an_error_that_is_zero_but_for_rounding_agrees():
+    setting = {"N": 40, "alpha": 2, "width": 2, "lam": 0, "sigma2": 0, "activation": "identity"}
+    result = compare(random_features.simulate(**setting, trials=20))
+    assert result.train_error_verdict == result.gen_error_verdict == "agrees"

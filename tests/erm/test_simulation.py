@@ -115,3 +115,9 @@ def test_a_loss_is_named_from_a_config_and_tracked(tmp_path):
         np.testing.assert_allclose(
             result.gen_error_mean.sel(loss="steep"), expected.mean("trial"), rtol=1e-5
         )
+
+
+def test_a_single_sample_gives_its_own_direction_whatever_the_loss():
+    losses = ["square", "hinge", "logistic"]
+    errors = erm.simulate(N=20, alpha=0.05, lam=1, teacher="sign", loss=losses, trials=4).gen_error
+    np.testing.assert_allclose(errors - errors.sel(loss="square"), 0, atol=1e-5)

@@ -1,6 +1,9 @@
+import math
+from functools import partial
+
 import numpy as np
 import pytest
-from scipy import special
+from scipy import integrate, special
 
 from replica_lib import erm, ridge
 from replica_lib.erm import _solver
@@ -128,11 +131,12 @@ def test_own_functions_with_kinks_anywhere_match_rescaled_built_ins():
     np.testing.assert_allclose(own.gen_error, c * c * built_in.gen_error, rtol=1e-9)
 
 
-def test_carelessly_written_functions_match_the_built_ins():
+@pytest.mark.parametrize("module", [np, math])
+def test_carelessly_written_functions_match_the_built_ins(module):
     grid = {"alpha": [0.5, 5], "lam": [1e-4, 1]}
     own = erm.theory(
         **grid,
-        loss=lambda y, z: np.log(1 + np.exp(-y * z)),
+        loss=lambda y, z: module.log(1 + module.exp(-y * z)),
         teacher=lambda field: 1 / (1 + np.exp(-field)),
         penalty=lambda w: 3 + w * w / 2,
     )
@@ -149,6 +153,8 @@ def test_carelessly_written_functions_match_the_built_ins():
         ({"loss": lambda y, z: -np.log(z - y)}, "loss must"),
         ({"loss": lambda r: r**2}, "loss cannot be evaluated"),
         ({"loss": "hinge"}, "needs the teacher sign or logistic"),
+        ({"loss": lambda y, z: max(0, -y * z), "teacher": "sign"}, "give it a margin"),
+        ({"loss": [lambda y, z: abs(y - z), lambda y, z: (y - z) ** 2]}, "its own __name__"),
         ({"penalty": np.cos}, "penalty must be convex"),
         ({"teacher": lambda field: field}, "between 0 and 1"),
         ({"teacher": erm.LinearTeacher(weights=[0.5, 0.6])}, "sum to 1"),
@@ -158,3 +164,52 @@ def test_carelessly_written_functions_match_the_built_ins():
 def test_a_bad_object_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         erm.theory(alpha=2, lam=1, **change)
+
+
+@pytest.mark.parametrize(
+    ("probability", "turns"),
+    [
+        (lambda v: special.expit(30 * (v - 1)), [1]),
+        (lambda v: 1.0 * (v > 0.5), [0.5]),
+        (lambda v: np.clip(0.5 + v / 2, 0, 1), [-1, 1]),
+        (lambda v: 0.1 + 0.8 * ((v > 0) ^ (abs(v) > 2)), [-2, 0, 2]),
+    ],
+)
+def test_a_teacher_may_turn_anywhere(probability, turns):
+    """The square loss sees labels ±1 as a linear teacher of slope E yν, plus noise."""
+
+    def weighted(v):
+        return (2 * probability(v) - 1) * v * np.exp(-v * v / 2) / np.sqrt(2 * np.pi)
+
+    slope = integrate.quad(weighted, -12, 12, points=turns, epsabs=1e-13)[0]
+    grid = {"alpha": [0.3, 2, 100], "lam": 0.5}
+    linear = ridge.theory(**grid, sigma2=1 / slope**2 - 1)
+    m = linear.alpha / (linear.alpha + linear.q + 0.5)
+    result = erm.theory(**grid, teacher=probability)
+    np.testing.assert_allclose(result.m, slope * m, rtol=1e-9)
+    np.testing.assert_allclose(result.q, slope**2 * (linear.gen_error + 2 * m - 1), rtol=1e-9)
+
+
+def test_the_interpolation_peak_is_infinite_within_rounding_error_of_one():
+    alpha = [np.nextafter(1, 0), 1, np.nextafter(1, 2)]
+    assert np.isinf(erm.theory(alpha=alpha, lam=0, sigma2=0.5).gen_error).all()
+    labels = erm.theory(alpha=1, lam=[0, 1e-12], teacher="sign")
+    assert labels.q[0] == np.inf
+    np.testing.assert_allclose(labels.gen_error, 0.5, atol=1e-3)
+    np.testing.assert_allclose(labels.m, np.sqrt(2 / np.pi), rtol=1e-5)
+    assert erm.theory(alpha=1.000001, lam=0).gen_error == 0
+
+
+def test_under_a_huge_ridge_every_loss_gives_the_hebb_rule():
+    result = erm.theory(alpha=2, lam=[1e8, 1e12], teacher="sign", loss=["hinge", "logistic"])
+    np.testing.assert_allclose(result.gen_error, np.arctan(np.sqrt(np.pi / 4)) / np.pi, rtol=1e-7)
+
+
+def test_a_family_of_losses_is_swept_with_partials():
+    def quantile(y, z, tau):
+        return np.maximum(tau * (y - z), (tau - 1) * (y - z))
+
+    losses = [partial(quantile, tau=tau) for tau in (0.5, 0.8)]
+    result = erm.theory(alpha=2, lam=0.5, sigma2=0.3, loss=losses).gen_error
+    absolute = erm.theory(alpha=2, lam=1, sigma2=0.3, loss="absolute").gen_error
+    np.testing.assert_allclose(result.sel(loss="quantile(tau=0.5)"), absolute, rtol=1e-9)

@@ -100,3 +100,11 @@ def test_many_rows_are_subsampled_with_a_notice(data):
 def test_bad_input_is_refused_with_the_reason(data, change, message):
     with pytest.raises(ValueError, match=message):
         kernel.predict(**{"X": data[0], "y": data[1], "P": 10, "lam": 1} | change)
+
+
+def test_repeated_rows_get_a_warning():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((40, 5)), rng.standard_normal(80)
+    kernel.predict(np.vstack([X, X]), y, P=20, lam=0.1)  # other targets make other rows
+    with pytest.warns(UserWarning, match="40 of the 80 rows repeat"):
+        kernel.predict(np.vstack([X, X]), np.tile(y[:40], 2), P=20, lam=0.1)

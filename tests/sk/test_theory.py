@@ -156,3 +156,8 @@ def test_any_temperature_and_field_converges(log_beta, field):
     result = sk.theory(beta=10**log_beta if log_beta < 5 else np.inf, k=[0, 1, 2], field=field)
     assert (result.free_energy.diff("k") >= -1e-14).all()
     assert abs(result.magnetisation).max() <= 1 + 1e-9
+
+
+def test_the_energy_keeps_its_digits_when_hot():
+    result = sk.theory(beta=1e-6, field=1e-3)
+    assert result.energy.item() == pytest.approx(-1e-6 * (0.5 + 1e-6), rel=1e-9)
