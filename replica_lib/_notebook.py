@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import xarray as xr
 
 from replica_lib import _registry
 from replica_lib._core import comparison
 from replica_lib._core.catalogue import Model
+from replica_lib._core.errors import unknown
+from replica_lib._core.parameters import Number
 from replica_lib._core.view import choose_view, line_values
 
 if TYPE_CHECKING:
@@ -20,7 +23,9 @@ def compare(simulation: xr.Dataset, **parameters: Any) -> xr.Dataset:
     and `_verdict`. `parameters` gives what the simulation does not record: parameters of the
     theory alone, and functions of your own.
     """
-    return comparison.compare(_model_of(simulation, "simulation"), simulation, parameters)
+    model = _model_of(simulation, "simulation")
+    _check_parameters(model, simulation, parameters)
+    return comparison.compare(model, simulation, parameters)
 
 
 def plot(
@@ -34,18 +39,20 @@ def plot(
     logy: bool | None = None,
     **parameters: Any,
 ) -> "Figure":
-    """Draw a theory as lines, or a simulation or comparison as points on its theory's lines.
+    """Draw a theory or prediction as lines, or a simulation or comparison as points on lines.
 
     `x`, `color` and `panels` name dimensions. `parameters` is as for `compare`.
     """
     from replica_lib._plotting import default, style
 
-    model = _model_of(result, "theory", "simulation", "comparison")
+    model = _model_of(result, "theory", "prediction", "simulation", "comparison")
+    _check_parameters(model, result, parameters)
     if result.attrs["kind"] == "simulation":
         result = compare(result, **parameters)
     names = {parameter.name for parameter in model.parameters}
     own_dims = {dim for variable in model.theory.variables for dim in variable.dims}
     paths = [str(dim) for dim in result.dims if dim not in {"quantile", *names, *own_dims}]
+    result = result.assign_coords({dim: _path_labels(result, dim, names) for dim in paths})
     axes = {
         str(n): axis.values for n, axis in result.coords.items() if n in names and axis.size == 1
     }
@@ -53,7 +60,9 @@ def plot(
     view = choose_view(
         model, axes, x=x, color=color, panels=panels, observable=observable, logx=logx, logy=logy
     )
-    if result.attrs["kind"] == "theory":
+    if result.attrs["kind"] != "comparison":
+        if absent := [name for name in view.observables if name not in result]:
+            raise ValueError(f"the dataset does not hold {absent[0]}")
         line, points = result, None
     else:
         values = comparison.stored_values(model.theory.parameters, result, parameters)
@@ -65,6 +74,27 @@ def plot(
         points = result
     with style.applied():
         return default.draw(line, points, view)
+
+
+def _check_parameters(model: Model, result: xr.Dataset, given: dict[str, Any]) -> None:
+    """Refuse a keyword that would otherwise be ignored."""
+    declared = {parameter.name: parameter for parameter in model.parameters}
+    for name, value in given.items():
+        if name not in declared:
+            raise ValueError(unknown("parameter", name, declared))
+        recorded = isinstance(declared[name], Number) and name in result.coords
+        if recorded and not np.isin(result[name], value).all():
+            raise ValueError(f"the result has its own {name}: choose among its values with .sel")
+
+
+def _path_labels(result: xr.Dataset, dim: str, parameters: set[str]) -> xr.Variable:
+    """Label a dimension that has no coordinate by the parameters that move along it."""
+    along = [c.variable for n, c in result.coords.items() if n in parameters and c.dims == (dim,)]
+    if dim in result.coords or not along:
+        return result[dim].variable
+    symbols = [c.attrs["symbol"] for c in along if c.equals(along[0]) and "symbol" in c.attrs]
+    attrs = along[0].attrs | ({"symbol": " = ".join(symbols)} if symbols else {})
+    return xr.Variable(dim, along[0].values, attrs)
 
 
 def _model_of(result: xr.Dataset, *kinds: str) -> Model:

@@ -11,10 +11,11 @@ import sys
 from pathlib import Path
 
 from replica_lib._cli.locations import WORKFLOW
-from replica_lib._config.loading import read_layer
+from replica_lib._config.loading import load, read_layer
+from replica_lib._core.errors import unknown
 from replica_lib._core.storage import write_text
 from replica_lib._pipeline.contents import COMMAND_VARIABLE
-from replica_lib._pipeline.job import STATE
+from replica_lib._pipeline.job import FIGURES, STATE
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -34,11 +35,16 @@ def run(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
     config = next(filter(_is_config, rest), None)
     if config:
         rest.remove(config)
+    elif Path("config.yaml").is_file():
+        print("This runs the article. For your own: replica run config.yaml", file=sys.stderr)
     directory = Path(given.directory).expanduser().absolute()
     targets = [_target(word) for word in itertools.takewhile(lambda w: w[:1] != "-", rest)]
     command = [sys.executable, "-P", "-m", "snakemake", *targets]
-    if config:
-        command += ["--configfile", str(_freeze(Path(config), directory))]
+    frozen = [_freeze(Path(config), directory)] if config else []
+    if frozen:
+        command += ["--configfile", str(frozen[0])]
+    if not {"--config", "-C"} & {word.partition("=")[0] for word in rest}:  # which may add figures
+        _check_figures(targets, frozen)
     command += ["--snakefile", str(WORKFLOW / "Snakefile"), "--directory", str(directory)]
     command += ["--workflow-profile", str(WORKFLOW / "profiles/default")]
     if given.profile:
@@ -66,6 +72,16 @@ def _target(word: str) -> str:
         raise ValueError(f"{word} is no target, and a config's name ends in .yaml, .yml or .json")
     is_name = word != "all" and re.fullmatch(r"[\w-]+", word)
     return f"results/figures/{word}.png" if is_name else word
+
+
+def _check_figures(targets: list[str], configs: list[Path]) -> None:
+    """Suggest a name where Snakemake would only say that it has no rule."""
+    if wanted := [Path(target).stem for target in targets if Path(target).parent == FIGURES]:
+        config = load(WORKFLOW / "config/config.yaml", configs)
+        known = [*config.figures, *config.experiments]
+        for name in wanted:
+            if name not in known:
+                raise ValueError(unknown("figure", name, known))
 
 
 def _freeze(config: Path, directory: Path) -> Path:

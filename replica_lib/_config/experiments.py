@@ -68,6 +68,9 @@ def resolve(name: str, section: ExperimentSection, seed: int) -> Experiment:
     try:
         subject = _subject(section)
         seed = seed if section.seed is None else section.seed
+        misplaced = section.grid.keys() - {parameter.name for parameter in subject.parameters}
+        for key in sorted(misplaced & ExperimentSection.model_fields.keys()):
+            raise ValueError(f"{key} belongs beside grid, not inside it")
         try:
             values = parse_grid(subject.parameters, section.grid)
         except ValueError as error:

@@ -23,12 +23,15 @@ def compare(model: Model, simulation: xr.Dataset, extra: Mapping[str, Any]) -> x
     model.simulation.check_assumptions(extra)
     theory = _theory_at_realised_points(model, simulation, extra)
     known = _finite_size(model, simulation, extra)
-    simulation, theory = simulation[list(model.observables)], theory[list(model.observables)]
+    observables = [name for name in model.observables if name in simulation]
+    if not observables:
+        raise ValueError(f"the simulation holds none of {', '.join(model.observables)}")
+    simulation, theory = simulation[observables], theory[observables]
     coords = dict(simulation.drop_dims("trial").coords)
     coords |= {name: axis for name, axis in theory.coords.items() if name not in coords}
     result = xr.Dataset(coords=coords)
     result.coords["quantile"] = ("quantile", list(QUANTILES), {"long_name": "probability level"})
-    for name in model.observables:
+    for name in observables:
         columns = _summarise(
             simulation[name].variable,
             theory[name].variable,
@@ -138,17 +141,21 @@ def _summarise(
         "theory": ("theory at infinite size and the realised ratios", theory),
         "z": ("(mean - theory) / sem, NaN where there is no usable sem", z),
     }
-    limit = special.stdtrit(max(trials - 1, 1), special.ndtr(SIGMAS))
+    nearest = abs(z)
     with np.errstate(invalid="ignore"):
         explained = abs(mean - theory) <= 2 * spread + (0 if bound is None else bound)
     if exact is not None:
         expected = exact.fillna(theory)
         exact_z = _z_score(mean, expected, sem, accuracy)
-        explained = explained.where(exact.isnull(), abs(exact_z) <= limit)
+        explained = explained.where(exact.isnull(), abs(exact_z) <= SIGMAS)
+        nearest = abs(exact_z).where(abs(exact_z) < nearest, nearest)
         columns["expected"] = ("exact finite-size mean where known, else the theory", expected)
         columns["expected_z"] = ("(mean - expected) / sem, NaN as for z", exact_z)
-    verdict = xr.where(abs(z) <= limit, "agrees", xr.where(explained, "finite_size", "disagrees"))
-    verdict = verdict.where(np.isfinite(sem), "heavy_tailed" if trials > 1 else "one_trial")
+    # Few trials can underrate their own scatter, so only Student's t can prove a disagreement.
+    doubtful = nearest <= special.stdtrit(max(trials - 1, 1), special.ndtr(SIGMAS))
+    verdict = xr.where(explained, "finite_size", xr.where(doubtful, "inconclusive", "disagrees"))
+    verdict = xr.where(abs(z) <= SIGMAS, "agrees", verdict)
+    verdict = verdict.where(np.isfinite(sem), "heavy_tailed" if trials > 1 else "inconclusive")
     columns["verdict"] = ("verdict", verdict)
     layout = dict(mean.sizes) | dict(theory.sizes)
     for suffix in ("theory", "z", "expected", "expected_z", "verdict"):

@@ -54,7 +54,9 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     except (FileNotFoundError, PermissionError):
         raise
     except (OSError, RuntimeError) as error:
-        raise OSError(f"{path} is damaged or not netCDF: delete it and run again") from error
+        raise OSError(
+            f"{path} is damaged or not netCDF; if a run made it, run that again"
+        ) from error
     version = dataset.attrs.get("format_version", FORMAT_VERSION)
     if version > FORMAT_VERSION:
         raise ValueError(

@@ -11,6 +11,7 @@ from replica_lib._core.parameters import Array
 from replica_lib._data import files, layout, numbers
 
 MAX_CELLS = 10**7  # of text held at once; an array may have five times as many
+_TRUTH = {"true": 1.0, "false": 0.0}
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,12 @@ class Sheet:
 
 
 def read(
-    path: Path, decimal: str, sheet: str | None, rng: np.random.Generator, notes: list[str]
+    path: Path,
+    decimal: str,
+    header: str,
+    sheet: str | None,
+    rng: np.random.Generator,
+    notes: list[str],
 ) -> Sheet:
     if not path.is_file():
         raise ValueError("there is no such file")
@@ -43,7 +49,7 @@ def read(
             rows, delimiter = files.workbook_rows(path, sheet, notes), ""
         else:
             rows, delimiter = files.text_rows(path, notes)
-        names, body, total = layout.find_table(rows, MAX_CELLS, rng, notes)
+        names, body, total = layout.find_table(rows, header, MAX_CELLS, rng, notes)
     except (zipfile.BadZipFile, KeyError):
         raise ValueError("it is damaged, or is not an xlsx workbook") from None
     if not body:
@@ -70,6 +76,9 @@ def _typed(
     rows: Array,
     notes: list[str],
 ) -> Column:
+    if _is_boolean(cells):
+        notes.append(f"True and false in {name!r} are read as 1 and 0.")
+        return Column(name, np.array([_TRUTH.get(str(cell).casefold(), np.nan) for cell in cells]))
     mark = "comma" if marks == {"comma"} else "point"
     values = [np.nan if numbers.is_missing(cell) else numbers.read(cell, mark) for cell in cells]
     unread = [index for index, value in enumerate(values) if value is None]
@@ -96,6 +105,11 @@ def _typed(
     if any(isinstance(cell, str) and cell.endswith("%") for cell in cells):
         notes.append(f"Percentages in {name!r} are read as fractions.")
     return Column(name, floats, problem=problem)
+
+
+def _is_boolean(cells: tuple[Any, ...]) -> bool:
+    present = (str(cell).casefold() for cell in cells if not numbers.is_missing(cell))
+    return next(present, "") in _TRUTH and all(word in _TRUTH for word in present)
 
 
 def from_arrays(arrays: dict[str, Array], rng: np.random.Generator, notes: list[str]) -> Sheet:

@@ -16,7 +16,7 @@ _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average)\b:?", re.I
 
 
 def find_table(
-    rows: Iterable[Row], most_cells: int, rng: np.random.Generator, notes: list[str]
+    rows: Iterable[Row], header: str, most_cells: int, rng: np.random.Generator, notes: list[str]
 ) -> tuple[list[str], list[Row], int]:
     """Return the column names, the body's rows, and how many there were before any sampling."""
     filled = ((number, cells) for number, cells in rows if any(map(_has_content, cells)))
@@ -25,13 +25,16 @@ def find_table(
         raise ValueError("it is empty")
     if len(head) == 1:
         raise ValueError("it has only one row")
-    start, names = _header(head)
+    stated = {"first": (1, list(map(_name, head[0][1]))), "none": (0, [])}
+    start, names = stated.get(header) or _header(head, notes)
     if skipped := [number for number, _ in head[: start - bool(names)]]:
         notes.append(f"Skipped {listing('row', skipped)} above the table.")
     lengths = Counter(len(cells) for _, cells in head[start:] or head)
     width = max(len(names), lengths.most_common(1)[0][0])
     if not names:
-        notes.append("There is no header, so the columns are named 0, 1, 2 and so on.")
+        notes.append(
+            "There is no header, so the columns are named 0, 1, ...; header overrides this."
+        )
     kept, count = _sample(itertools.chain(head[start:], filled), max(most_cells // width, 3), rng)
     body = _without_remarks(list(map(_cleaned, kept)), names, notes)
     names = names or [str(index) for index in range(width)]
@@ -72,7 +75,7 @@ def _words(cells: list[Any]) -> int:
     return sum(not numbers.is_missing(cell) and not numbers.is_number(cell) for cell in cells)
 
 
-def _header(head: list[Row]) -> tuple[int, list[str]]:
+def _header(head: list[Row], notes: list[str]) -> tuple[int, list[str]]:
     """The header has more words than the body's rows, and the most of any row above the body."""
     later = [cells for _, cells in head[len(head) // 2 :]]
     words = sorted(map(_words, later))[len(later) // 2]
@@ -95,7 +98,22 @@ def _header(head: list[Row]) -> tuple[int, list[str]]:
     counting = [_name(cell) for cell in head[first][1] if cell != ""]
     if len(counting) > 2 and counting == [str(index) for index in range(len(counting))]:
         return first + 1, list(map(_name, head[first][1]))  # pandas' default names
+    typical = np.median([_orderliness(cells) for cells in later])
+    if _orderliness(head[first][1]) > typical:
+        notes.append(f"Row {head[first][0]} is taken as the header; header overrides this.")
+        return first + 1, list(map(_name, head[first][1]))
     return first, []
+
+
+def _orderliness(cells: list[Any]) -> int:
+    """Years or wavelengths as names are evenly spaced (2), or rise too long for chance (1)."""
+    read = (numbers.read(cell, "point") or numbers.read(cell, "comma") for cell in cells)
+    values = np.array([value for value in read if value is not None])
+    steps = np.diff(values[np.isfinite(values)])
+    long = len(steps) >= 7  # enough to allow for rounded names
+    if len(steps) >= 3 and np.ptp(steps) < (0.2 if long else 1e-6) * abs(steps[0]):
+        return 2
+    return int(long and all(steps > 0))
 
 
 def _name(cell: Any) -> str:

@@ -46,6 +46,7 @@ READING = (
     columns("keep", "columns to keep though they look like IDs or dates"),
     Choice("duplicates", "repeated rows", choices=("drop", "keep"), default="drop"),
     Choice("decimal", "decimal mark", choices=("auto", "point", "comma"), default="auto"),
+    Choice("header", "row of column names", choices=("auto", "first", "none"), default="auto"),
     Setting(
         "sheet", "sheet of a workbook", parse=_text, description="a name", kind="text", default=None
     ),

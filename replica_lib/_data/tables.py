@@ -43,14 +43,17 @@ def load(
         if built_in:
             sheet = _built_in(source, rng, notes)
         else:
-            sheet = columns.read(Path(source), grid["decimal"], grid["sheet"], rng, notes)
+            sheet = columns.read(
+                Path(source), grid["decimal"], grid["header"], grid["sheet"], rng, notes
+            )
         wanted = _select(sheet.columns, targets or ["target"] * built_in)
         excluded = {id(column) for column in wanted + _select(sheet.columns, grid["drop"])}
         others = [column for column in sheet.columns if id(column) not in excluded]
         features = _usable(others, _select(sheet.columns, grid["keep"]), square, notes)
         _check_values(features + wanted, sheet)
         if square and len(features) != len(sheet.rows):
-            raise ValueError(f"a Gram matrix is square, not {len(sheet.rows)} by {len(features)}")
+            shape = f"{len(sheet.rows)} by {len(features)}"
+            raise ValueError(" ".join([f"a Gram matrix is square, not {shape}.", *notes]))
         rows = _complete_rows(features + wanted, sheet, grid["duplicates"] == "drop", notes)
         if len(rows) > max_rows:
             rows = np.sort(rng.choice(rows, max_rows, replace=False))
@@ -138,6 +141,8 @@ def _usable(
 def _unusable(column: Column, kept: bool, square: bool) -> str:
     values, missing = column.values, _missing(column.values)
     if values.dtype.kind != "f":
+        if kept:
+            raise ValueError(f"column {column.name!r} cannot be kept: it does not hold numbers")
         return "dates" if _DATE.match(values[np.argmin(missing)]) else "text"
     if kept:
         return ""

@@ -15,6 +15,11 @@ from replica_lib._pipeline.experiment_jobs import ModelJobs, study_jobs
 from replica_lib._pipeline.job import FIGURES, RESULTS, VERDICT, Job
 from replica_lib._pipeline.shards import Shard
 
+_EXPERIMENT_FILES = [
+    f"{kind}.nc" for kind in ("theory", "curve", "simulation", "comparison", "study")
+]
+_EXPERIMENT_FILES += ["comparison.csv", "study.csv"]
+
 
 class Plan:
     def __init__(self, config: Config, command: str) -> None:
@@ -48,6 +53,13 @@ class Plan:
                 raise ValueError(f"{path} belongs to another config or version of the code")
             self._jobs[path] = job
         return self._jobs[path]
+
+    def leftovers(self) -> Iterator[str]:
+        """Warn of results in an experiment's folder that it no longer makes."""
+        for name in self.config.experiments:
+            stored = (RESULTS / name / file for file in _EXPERIMENT_FILES)
+            if old := [p.name for p in stored if p.exists() and p.as_posix() not in self.targets]:
+                yield f"Out of date, from an earlier config: {', '.join(old)} in {RESULTS / name}."
 
     def names(self, pattern: str) -> list[str]:
         """Return what `{}` stands for, in every target that matches the pattern."""

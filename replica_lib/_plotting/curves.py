@@ -110,13 +110,18 @@ def draw_curves(
 
 def _draw_line(axes: Axes, theory: xr.DataArray, x: str, color: Any) -> None:
     if x not in theory.coords:
-        if np.isfinite(theory.item()):
+        if theory.dtype.kind != "f" or np.isfinite(theory.item()):
             axes.axhline(theory.item(), color=color)
     elif theory.size == 1 or theory[x].dtype.kind not in "if":
         axes.plot(np.ravel(theory[x]), np.ravel(theory), "_", color=color, ms=16, mew=1.3)
     else:
         theory = theory.sortby(x)
         axes.plot(theory[x], theory, color=color)
+        if theory.dtype.kind == "f":
+            # A value between two infinite ones has no line to show it.
+            shown = np.pad(np.isfinite(theory.values) & np.isfinite(theory[x].values), 1)
+            if (alone := shown[1:-1] & ~shown[:-2] & ~shown[2:]).any():
+                axes.plot(theory[x][alone], theory[alone], "_", color=color, ms=16, mew=1.3)
 
 
 def draw_points(

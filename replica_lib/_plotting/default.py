@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
@@ -26,6 +27,7 @@ def draw(line: xr.Dataset, points: xr.Dataset | None, view: View) -> Figure:
     figure, all_axes = style.panels(math.ceil(len(cells) / columns), columns, margin=1.7)
     handles: dict[Any, Any] = {}
     scale = None
+    abscissa = (line if view.x in line.coords or points is None else points)[view.x]
     for axes, (observable, where) in zip(all_axes, cells, strict=False):
         cell = curves.select(line, where), curves.select(points, where)
         cell_line, cell_points, note = _thin(*cell, view.x, observable)
@@ -33,8 +35,10 @@ def draw(line: xr.Dataset, points: xr.Dataset | None, view: View) -> Figure:
         drawn = curves.draw_curves(axes, cell_line, cell_points, view.x, observable, colors=colors)
         handles |= {} if scale else {handle.get_label(): handle for handle in drawn}
         axes.set_title("; ".join(filter(None, [curves.label(where, line, points), note])))
-        _scale_x(axes, (line if view.x in line.coords or points is None else points)[view.x], view)
-        _scale_y(axes, cell_line[observable], view.logy)
+        _scale_x(axes, abscissa, view)
+        if line[observable].dtype.kind == "f":
+            logy = _spans_decades(line[observable]) if view.logy is None else view.logy
+            _scale_y(axes, cell_line[observable], logy)
     for axes in all_axes[len(cells) :]:
         axes.remove()
     entries = [*handles.values(), *curves.key(all_axes[: len(cells)])]
@@ -46,6 +50,8 @@ def draw(line: xr.Dataset, points: xr.Dataset | None, view: View) -> Figure:
         figure.set_figwidth(figure.get_figwidth() + 1.7 * (ncols - 1))
         figure.legend(handles=entries, loc="outside right center", ncols=ncols)
     title = _fixed_values(line if points is None else points, view)
+    if abscissa.dtype.kind == "f" and np.isinf(abscissa).any():
+        title += f"; {style.value_label(abscissa.max(keep_attrs=True))} is off the axis"
     figure.suptitle(title, x=0.01, ha="left", fontsize="medium")
     return figure
 
@@ -83,10 +89,7 @@ def _scale_x(axes: Axes, coordinate: xr.DataArray, view: View) -> None:
     values = np.ravel(coordinate)
     if view.logx and values.min() > 0:
         axes.set_xscale("log")
-        if values.max() < 30 * values.min():  # too short for powers of ten alone
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.xaxis.set_minor_formatter("")
+        _label_short_range(axes.xaxis)
     elif view.logx:
         # Linear below the least positive value, so that zero stays on the axis.
         least = 10 ** math.floor(math.log10(values[values > 0].min()))
@@ -98,23 +101,39 @@ def _scale_x(axes: Axes, coordinate: xr.DataArray, view: View) -> None:
         axes.margins(x=0.2)
 
 
-def _scale_y(axes: Axes, theory: xr.DataArray, logy: bool | None) -> None:
+def _label_short_range(axis: Axis) -> None:
+    """Label 1, 2 and 5 on a log axis that is too short for powers of ten alone."""
+    low, high = axis.get_view_interval()
+    if high < 40 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+
+
+def _spans_decades(theory: xr.DataArray) -> bool:
+    finite = theory.values[np.isfinite(theory.values)]
+    return bool(finite.size and finite.min() > 0 and finite.max() > 30 * finite.min())
+
+
+def _scale_y(axes: Axes, theory: xr.DataArray, logy: bool) -> None:
     values = np.ravel(theory)
     finite = values[np.isfinite(values)]
     if finite.size == 0:
         axes.text(0.5, 0.5, "infinite everywhere", ha="center", transform=axes.transAxes)
         return
-    if logy is None:
-        logy = finite.min() > 0 and finite.max() > 30 * finite.min()
     typical = np.quantile(finite, 0.9)
     diverges = finite.max() > 10 * typical > 0 and finite.size > 50
     if logy and finite.max() > 0:
         axes.set_yscale("log", nonpositive="mask")
+        _label_short_range(axes.yaxis)
     elif diverges and finite.min() >= 0:
         axes.set_ylim(-0.05 * typical, 2.5 * typical)
 
 
 def _fixed_values(data: xr.Dataset, view: View) -> str:
     """Name the model and the values that the whole figure shares."""
-    fixed = [style.value_label(data[name]) for name in view.fixed]
+    fixed = [
+        f"{name} " * (data[name].dtype.kind not in "if") + style.value_label(data[name])
+        for name in view.fixed
+    ]
     return ", ".join([str(data.attrs["model"]).replace("_", " "), *fixed])

@@ -33,9 +33,11 @@ def _peak(result: xr.Dataset) -> str:
     cure = ""
     if not peaked[-1]:
         cure = f" From lam = {lam[peaked.nonzero()[0][-1] + 1]:.3g} on, it is gone."
+    factor = rise[top, first]
+    height = "diverges" if np.isinf(factor) else f"is {factor:.3g} times what fewer rows gave"
     return (
-        f"Overfitting peak: {place} P = {P[top]}, where at lam = {lam[first]:.3g} the error is "
-        f"{rise[top, first]:.3g} times what fewer rows gave.{cure}"
+        f"Overfitting peak: {place} P = {P[top]}, where at lam = {lam[first]:.3g} the error "
+        f"{height}.{cure}"
     )
 
 

@@ -29,7 +29,7 @@ from replica_lib._core.streams import streams
 from replica_lib._core.theory import RESIDUAL, require_converged
 from replica_lib.kernel import _gram
 from replica_lib.kernel._saddle import Saddle
-from replica_lib.kernel._spectrum import Spectrum
+from replica_lib.kernel._spectrum import Spectrum, zero_rounding_errors
 
 TRAINING_SIZE = Number("P", "training rows", "P", low=1, high=1e15, integer=True)
 HELD_OUT = Variable("gen_error", "held-out squared error")
@@ -122,9 +122,7 @@ def _decompose(gram: Array) -> tuple[Array, Array]:
         raise ValueError(
             f"the kernel is not positive semidefinite: it has the eigenvalue {eigenvalues[0]:.3g}"
         )
-    # Eigenvalues within rounding error of zero, which the most negative one shows, are zero.
-    floor = max(-2 * eigenvalues[0], len(gram) * np.finfo(float).eps * eigenvalues[-1] / 10)
-    return np.where(eigenvalues > floor, eigenvalues, 0), vectors
+    return zero_rounding_errors(eigenvalues), vectors
 
 
 def predict_points(gram: Array, targets: Array, points: Points) -> dict[str, Array]:

@@ -21,6 +21,20 @@ _POWER_LAW = {
 }
 
 
+def zero_rounding_errors(eigenvalues: Array) -> Array:
+    """Eigenvalues within rounding error of zero, which the most negative one shows, are zero."""
+    typical = eigenvalues.size * np.finfo(float).eps * eigenvalues.max() / 10
+    return np.where(eigenvalues > max(-2 * eigenvalues.min(), typical), eigenvalues, 0)
+
+
+def _without_rounding(given: Any) -> Any:
+    """Accept what `eigvalsh` gives for a singular matrix."""
+    computed = isinstance(given, np.ndarray) and given.dtype.kind == "f" and given.size
+    if computed and -100 * np.finfo(given.dtype).eps * given.max() < given.min() < 0:
+        return zero_rounding_errors(given)
+    return given
+
+
 def _setting(entry: Number, description: str, **options: Any) -> Setting:
     def parse(value: Any) -> Any:
         if value is None and "default" in options:
@@ -31,7 +45,7 @@ def _setting(entry: Number, description: str, **options: Any) -> Setting:
             if "exponent" not in value:
                 raise ValueError(f"{entry.name}: a power law needs an exponent")
             return {key: _POWER_LAW[key].scalar(number) for key, number in value.items()}
-        values = entry.parse(value)
+        values = entry.parse(_without_rounding(value) if entry.name == "eigenvalues" else value)
         if values.ndim > 1 or not 1 <= values.size <= MAX_MODES:
             raise ValueError(f"{entry.name} must be a flat list of 1 to {MAX_MODES:,} numbers")
         return values

@@ -26,6 +26,7 @@ def test_theory_prints_a_table_or_every_digit(capsys):
         ([*THEORY, "--lam", "1:2"], "START:STOP:NUM"),
         (["theory", "rigde"], "did you mean 'ridge'"),
         (["models", "nothing"], "unknown model"),
+        (["run", "noise_fre"], "did you mean 'noise_free'"),
         (["run", "missing.yaml"], "missing.yaml: No such file"),
     ],
 )

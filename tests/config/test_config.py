@@ -64,6 +64,7 @@ def test_infinity(parse, spelling):
         ("sigma2", "sigam2", r"mine\.grid\.sigam2: .*did you mean 'sigma2'.*allowed: N, alpha"),
         ("trials", "trails", "did you mean 'trials'"),
         ("experiments", "experiment", "did you mean 'experiments'"),
+        ("N: 1000", "N: 1000, trials: 5", "trials belongs beside grid"),
         ("ridge", "rigde", "did you mean 'ridge'"),
         ("lam: 0.001", "lam: 1, lam: 2", "line 5: the key 'lam' appears twice"),
         ("lam: 0.001", "lam: 1, λ: 2", "lam is given twice"),

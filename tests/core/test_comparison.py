@@ -50,7 +50,7 @@ def test_infinite_variance_gets_quantiles_and_no_z_score():
 
 def test_one_trial_decides_nothing():
     point = compare(ridge.simulate(N=50, alpha=2, lam=1, sigma2=1, trials=1))
-    assert point.gen_error_verdict == "one_trial"
+    assert point.gen_error_verdict == "inconclusive"
 
 
 def test_subsets_and_paths_can_be_compared(simulation):
@@ -85,3 +85,24 @@ def test_an_error_that_is_zero_but_for_rounding_agrees():
     setting = {"N": 40, "alpha": 2, "width": 2, "lam": 0, "sigma2": 0, "activation": "identity"}
     result = compare(random_features.simulate(**setting, trials=20))
     assert result.train_error_verdict == result.gen_error_verdict == "agrees"
+
+
+def test_few_trials_never_make_a_gross_mismatch_agree():
+    for trials, verdict in ((3, "inconclusive"), (30, "disagrees")):
+        samples = ridge.simulate(N=100, alpha=2, lam=0.1, sigma2=0.5, trials=trials)
+        samples["gen_error"].values *= 10
+        assert compare(samples).gen_error_verdict == verdict
+
+
+def test_a_keyword_that_would_be_ignored_is_refused(simulation):
+    assert compare(simulation, lam=0.1).identical(compare(simulation))
+    with pytest.raises(ValueError, match="has its own lam"):
+        compare(simulation, lam=3)
+    with pytest.raises(ValueError, match="did you mean 'beta'"):
+        compare(simulation, bta=3)
+
+
+def test_one_observable_is_compared_alone(simulation):
+    alone = compare(simulation[["train_error"]])
+    assert "gen_error_z" not in alone
+    assert alone.train_error_z.identical(compare(simulation).train_error_z)

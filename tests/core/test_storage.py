@@ -33,7 +33,7 @@ def test_a_truncated_file_is_named_with_the_remedy(simulation, tmp_path):
     path = tmp_path / "shard.nc"
     save(simulation, path)
     path.write_bytes(path.read_bytes()[:3000])
-    with pytest.raises(OSError, match=r"shard\.nc is damaged.*delete it"):
+    with pytest.raises(OSError, match=r"shard\.nc is damaged.*run that again"):
         load(path)
 
 

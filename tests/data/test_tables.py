@@ -139,3 +139,25 @@ def test_a_gram_matrix_loses_a_column_with_each_row(tmp_path):
     np.testing.assert_array_equal(
         read(tmp_path / "data.npz", "y", square=True).features, gram[1:, 1:]
     )
+
+
+@pytest.mark.parametrize(
+    "names", [[1990, 1995, 2000, 2005], np.linspace(4000, 3980, 12).round(1), 2 ** np.arange(9)]
+)
+def test_ordered_numbers_are_a_header(tmp_path, names):
+    frame = pd.DataFrame(np.random.default_rng(0).standard_normal((20, len(names))), columns=names)
+    text = frame.to_csv(index=False)
+    table = parse(tmp_path, text, target="-1")
+    np.testing.assert_array_equal(table.features, frame.values[:, :-1])
+    assert "Row 1 is taken as the header" in table.notes[0]
+    assert len(parse(tmp_path, text, target="-1", header="none").features) == 21
+    bare = frame.to_csv(index=False, header=False)
+    assert len(parse(tmp_path, bare, target="-1").features) == 20
+    assert len(parse(tmp_path, bare, target="-1", header="first").features) == 19
+
+
+def test_true_and_false_are_numbers_but_other_words_cannot_be_kept(tmp_path):
+    text = FRAME.assign(garden=FRAME["count"] > 3, town=list("abcabc")).to_csv(index=False)
+    np.testing.assert_array_equal(parse(tmp_path, text).features[:, 2], FRAME["count"] > 3)
+    with pytest.raises(ValueError, match="'town' cannot be kept"):
+        parse(tmp_path, text, keep="town")

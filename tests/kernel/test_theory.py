@@ -110,3 +110,12 @@ def test_simulation_agrees():
 def test_a_bad_spectrum_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         kernel.theory(**{"P": 1, "lam": 1, "sigma2": 1, "eigenvalues": [1, 2]} | change)
+
+
+def test_rounding_errors_of_a_singular_matrix_are_zero():
+    X = np.random.default_rng(0).standard_normal((100, 5))
+    grid = {"P": [3, 10], "lam": 0, "sigma2": 0.1}
+    singular, full = (
+        kernel.theory(**grid, eigenvalues=np.linalg.eigvalsh(gram)) for gram in (X @ X.T, X.T @ X)
+    )
+    np.testing.assert_allclose(singular.gen_error, full.gen_error, rtol=1e-12)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from replica_lib import compare, plot, ridge, spiked
+from replica_lib import compare, kernel, plot, ridge, spiked
 
 PATH = xr.DataArray([0.1, 0.5, 1], dims="path")
 
@@ -47,3 +47,22 @@ def test_a_theory_alone_is_drawn():
     (axes,) = plot(spiked.theory(snr=[0, 1, 2, 3], beta=[1, np.inf]), observable="q").axes
     assert len(axes.lines) == 2
     assert not axes.containers
+
+
+def test_what_no_line_can_show_is_marked_or_named():
+    (axes,) = plot(ridge.theory(alpha=[0.5, 1, 2], lam=0, sigma2=0.5)).axes
+    np.testing.assert_allclose(axes.lines[1].get_xydata(), [[0.5, 1], [2, 0.5]])
+    figure = plot(spiked.theory(snr=2, beta=[0.1, 1, np.inf]), observable="phase")
+    assert r"\infty$ is off the axis" in figure.get_suptitle()
+
+
+def test_a_path_is_labelled_by_its_parameters():
+    figure = plot(ridge.theory(alpha=[0.5, 1, 1.5, 2], lam=PATH, sigma2=PATH))
+    assert figure.legends[0].get_texts()[0].get_text() == r"$\lambda = \sigma^2 = 0.1$"
+
+
+def test_a_prediction_is_drawn():
+    X = np.random.default_rng(0).standard_normal((40, 5))
+    predicted = kernel.predict(X, X[:, 0], P=[5, 10, 20], lam=0.1)
+    (axes,) = plot(predicted).axes
+    np.testing.assert_array_equal(axes.lines[0].get_ydata(), predicted.gen_error)

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 from replica_lib import load, ridge
-from tests.running import contents, snakemake
+from tests.running import build, contents, snakemake
 from tests.workflow.conftest import TINY, with_trials
 
 
@@ -98,3 +98,12 @@ def test_a_wrong_config_fails_at_once_without_a_traceback(tmp_path):
 def test_snakemakes_own_report(folder):
     snakemake(folder, TINY, "--report", "own.html")
     assert "overfitting_peaks.png" in (folder / "own.html").read_text()
+
+
+def test_results_that_the_config_no_longer_makes_are_not_passed_off_as_current(tmp_path):
+    sweep = {"model": "ridge", "grid": {"N": 10, "alpha": 2, "lam": 1, "sigma2": 0}, "trials": 3}
+    build(tmp_path, {"defaults": False, "experiments": {"e": sweep}}, ["e/comparison.nc"])
+    config = {"defaults": False, "experiments": {"e": sweep | {"trials": 0}}}
+    printed = snakemake(tmp_path, config, "--dry-run")
+    assert "earlier config: simulation.nc, comparison.nc, comparison.csv in results/e" in printed
+    assert "No rule" in snakemake(tmp_path, config, "results/e/comparison.csv", status=1)

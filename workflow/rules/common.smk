@@ -26,7 +26,7 @@ try:
     PLAN = Plan(load(ROOT / "config/config.yaml", *sources), rebuild_command(*sources))
 except ConfigError as error:
     stop(f"Config error: {error}", 2)
-for notice in PLAN.config.notices:
+for notice in (*PLAN.config.notices, *PLAN.leftovers()):
     logger.warning(notice)
 
 
