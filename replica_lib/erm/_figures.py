@@ -43,8 +43,8 @@ def lasso_transition(results: Results) -> Figure:
         axes.axvline(float(np.interp(fraction, boundary, alpha)), **style.guide(linestyle=":"))
     axes.set_title(curves.fixed(results, "N", "lam"))
     plane.plot(alpha, boundary, "k")
-    plane.text(0.3, 0.75, "no recovery", ha="center")
-    plane.text(0.8, 0.02, "exact recovery", ha="center")
+    plane.fill_between(alpha, boundary, color="0.9", zorder=0)
+    plane.set_title("exact recovery where shaded")
     plane.set(
         xlabel=axes.get_xlabel(),
         ylabel=r"share of nonzero weights $\rho$",
