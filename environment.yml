@@ -13,6 +13,7 @@ dependencies:
   - pydantic>=2.9
   - scikit-learn>=1.8
   - sympy>=1.13
+  - mpmath>=1.3
   - pytest>=8
   - pytest-xdist>=3.6
   - hypothesis>=6.100
