@@ -24,8 +24,11 @@ def test_a_real_slurm_gives_the_bytes_of_a_local_run(tmp_path):
     grid = {"N": 300, "alpha": [0.5, 1, 2], "lam": 0.1, "sigma2": 0.5, "method": "dense"}
     sweep = {"model": "ridge", "grid": grid, "trials": 200}
     (tmp_path / "mine.json").write_text(json.dumps(TINY | {"experiments": {"sweep": sweep}}))
-    run = [Path(sys.executable).with_name("replica"), "run", "mine.json"]
-    execute([*run, "-d", "local"], tmp_path)
+    run = [Path(sys.executable).with_name("replica"), "run", "../mine.json"]
+    # Both runs get the same words, since the report quotes them.
+    for folder in ("local", "cluster"):
+        (tmp_path / folder).mkdir()
+    execute(run, tmp_path / "local")
 
     isolated = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
     no_accounting = ["--slurm-status-command", "squeue", "--slurm-no-account"]
@@ -33,8 +36,8 @@ def test_a_real_slurm_gives_the_bytes_of_a_local_run(tmp_path):
     # A socket's path must be short, which pytest's folders are not.
     with tempfile.TemporaryDirectory() as state:
         slurm = ["bash", Path(__file__).with_name("one_node_slurm.sh"), state]
-        cluster = [*run, "-d", "cluster", "--profile", "slurm", *no_accounting]
-        execute([*isolated, *slurm, *cluster], tmp_path, timeout=900)
+        cluster = [*run, "--profile", "slurm", *no_accounting]
+        execute([*isolated, *slurm, *cluster], tmp_path / "cluster", timeout=900)
         jobs = Path(state, "jobs.txt").read_text().splitlines()
     shards = list(tmp_path.glob("cluster/results/sweep/shards/*/*.nc"))
     assert len(shards) > 1
