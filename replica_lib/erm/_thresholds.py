@@ -39,18 +39,18 @@ def _excess(t: Array) -> tuple[Array, Array]:
 
 
 def _solve_separability(points: Points) -> dict[str, Array]:
-    half = np.geomspace(1e-6, 10, 40)
-    margin, weights = panels(np.concatenate([-half[::-1], [0], half]))
     alpha, residual = np.full(points.size, np.inf), np.zeros(points.size)
     for index in range(points.size):
         teacher = points.row(index)["teacher"]
         if not isinstance(teacher, BinaryTeacher):
             raise ValueError("teacher must give labels ±1")
+        half = np.append(np.geomspace(1e-6, 10, 40), teacher.knots[abs(teacher.knots) < 10])
+        margin, weights = panels(np.union1d(-half, half))
         chance = teacher.chance(margin) + 1 - teacher.chance(-margin)
         mass = weights * gaussian(margin, 1) * chance
         if mass[margin < 0].any():
 
-            def slope(t: Array, mass: Array = mass) -> Array:
+            def slope(t: Array, mass: Array = mass, margin: Array = margin) -> Array:
                 return _excess(t[..., None] * margin)[0] @ (mass * margin)
 
             t = find_root(slope, np.array([-1.0]), np.array([1e5]), (), points.take([index]))

@@ -3,7 +3,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy import integrate, special
+from scipy import integrate, optimize, special, stats
 
 from replica_lib import erm, ridge
 from replica_lib.erm import _solver
@@ -92,6 +92,21 @@ def test_separability_threshold(signal, inverse):
     assert np.isfinite(erm.theory(alpha=1.002 * threshold, **setting).q)
     with pytest.raises(erm.NoFiniteSolution, match=r"alpha=.*separable"):
         erm.theory(alpha=0.998 * threshold, **setting)
+
+
+def test_separability_threshold_of_a_teacher_that_jumps_away_from_zero():
+    def teacher(field):
+        return 0.1 + 0.8 * (field > 0.37)
+
+    def excess(t):
+        def weighted(v):
+            square = (1 + (t * v) ** 2) * special.ndtr(-t * v) - t * v * stats.norm.pdf(t * v)
+            return (teacher(v) + 1 - teacher(-v)) * stats.norm.pdf(v) * square
+
+        return integrate.quad(weighted, -12, 12, points=[-0.37, 0.37], epsabs=1e-13)[0]
+
+    threshold = erm.separability_threshold(teacher=teacher).alpha.item()
+    assert 1 / threshold == pytest.approx(optimize.minimize_scalar(excess, (0, 1)).fun, rel=1e-9)
 
 
 def test_hinge_without_a_penalty_is_the_largest_margin():
